@@ -1,0 +1,1 @@
+"""Frames to findings, and findings to decisions."""

@@ -1,0 +1,1 @@
+"""Checkerboard views to a Rig, and the file that keeps it."""

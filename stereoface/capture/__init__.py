@@ -1,0 +1,1 @@
+"""Cameras, videos, streams and folders, all as sequences of StereoFrame."""

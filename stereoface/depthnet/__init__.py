@@ -1,0 +1,1 @@
+"""The 96×96 depth CNN: its definition, its shipped weights and the gate."""

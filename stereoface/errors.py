@@ -1,0 +1,25 @@
+"""Every error that stereoface raises on purpose. Each message names the cause and the next step."""
+
+
+class StereofaceError(Exception):
+    """Bad input or set-up."""
+
+
+class SourceError(StereofaceError):
+    """A camera, stream or file cannot be read, or does not fit the rig."""
+
+
+class RigError(StereofaceError):
+    """The rig file is missing or unusable."""
+
+
+class ModelError(StereofaceError):
+    """A checkpoint or graph is missing or damaged."""
+
+
+class GalleryError(StereofaceError):
+    """The gallery cannot be opened, or has no such person."""
+
+
+class RefusedError(StereofaceError):
+    """The input was read, and is not good enough to act on. Nothing was changed."""

@@ -1,0 +1,1 @@
+"""Face detection and tracking, FaceNet, and the gallery of enrolled people."""

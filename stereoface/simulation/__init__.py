@@ -1,0 +1,1 @@
+"""Rendered rigs, boards, heads and attacks. Needs the `3d` extra."""

@@ -1,0 +1,1 @@
+"""The depth of one face, from a Rig and a StereoFrame."""

@@ -1,0 +1,1 @@
+"""Renders or recordings to weights. Needs the `train` extra."""
