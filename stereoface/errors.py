@@ -23,3 +23,11 @@ class GalleryError(StereofaceError):
 
 class RefusedError(StereofaceError):
     """The input was read, and is not good enough to act on. Nothing was changed."""
+
+
+def explain_invalid(error: ValueError) -> str:
+    """A parser's or pydantic's complaint in one line."""
+    if not hasattr(error, "errors"):
+        return str(error)
+    problems = (": ".join(filter(None, [".".join(map(str, each["loc"])), each["msg"]])) for each in error.errors())
+    return "; ".join(problems)

@@ -15,6 +15,7 @@ from stereoface.recognition.torchfile import Weights, read_checkpoint
 
 INT8_FOLDER = Path(__file__).parent / "int8"
 MIN_INT8_COSINE = 0.99
+_MIN_INT8_SPEED_UP = 1.1  # less is timing noise, and not worth any accuracy
 _MTCNN_BUILDERS = {
     "pnet": mtcnn_graphs.pnet_graph,
     "rnet": mtcnn_graphs.rnet_graph,
@@ -46,7 +47,7 @@ def _best_facenet(name: str, weights: Weights) -> bytes:
         graph = facenet_graph.int8_graph(weights, ranges, weight_bits)
         embeddings, int8_s = _trial(graph, crops)
         if (embeddings * expected).sum(axis=1).min() >= MIN_INT8_COSINE:
-            return graph if int8_s < exact_s else exact
+            return graph if int8_s * _MIN_INT8_SPEED_UP < exact_s else exact
     return exact
 
 

@@ -1,0 +1,114 @@
+"""Two calibrated cameras, and the file that keeps them. Conventions are in docs/calibration.md."""
+
+import json
+from pathlib import Path
+from typing import Literal, Self
+
+import cv2
+import numpy as np
+from pydantic import BaseModel, ConfigDict, Field, PositiveFloat, PositiveInt, model_validator
+
+from stereoface.capture.frame import StereoFrame
+from stereoface.errors import RigError, SourceError, explain_invalid
+from stereoface.files import write_private
+
+BASELINE_RANGE_MM = (10.0, 1000.0)
+
+
+class _Strict(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False, hide_input_in_errors=True)
+
+
+class Camera(_Strict):
+    """A pinhole with OpenCV's distortion (k1, k2, p1, p2, k3). Pairs are (x, y)."""
+
+    size_px: tuple[PositiveInt, PositiveInt]
+    focal_px: tuple[PositiveFloat, PositiveFloat]
+    centre_px: tuple[float, float]
+    distortion: tuple[float, float, float, float, float] = (0.0,) * 5
+
+    @property
+    def matrix(self) -> np.ndarray:
+        (fx, fy), (cx, cy) = self.focal_px, self.centre_px
+        return np.array([[fx, 0, cx], [0, fy, cy], [0, 0, 1]])
+
+    def rays_from_pixels(self, points_px: np.ndarray) -> np.ndarray:
+        """(N, 2) pixels to (N, 3) directions with z = 1."""
+        points = cv2.undistortPoints(points_px.astype(float)[:, None], self.matrix, np.array(self.distortion))
+        return np.column_stack([points.reshape(-1, 2), np.ones(len(points_px))])
+
+    def pixels_from_points(self, points_mm: np.ndarray) -> np.ndarray:
+        """(N, 3) points in this camera's frame to (N, 2) pixels."""
+        zero = np.zeros(3)
+        pixels = cv2.projectPoints(points_mm.astype(float), zero, zero, self.matrix, np.array(self.distortion))
+        return pixels[0].reshape(-1, 2)
+
+
+class Rig(_Strict):
+    """A point p in the first camera's frame is `R_second_first @ p + translation_mm` in the second's.
+
+    `rotation_rad` is that rotation as a Rodrigues vector. `sources` are the rig's own cameras, if known.
+    """
+
+    format_version: Literal[1] = 1
+    first: Camera
+    second: Camera
+    rotation_rad: tuple[float, float, float]
+    translation_mm: tuple[float, float, float]
+    sources: tuple[str, ...] = Field(default=(), max_length=2, repr=False)
+
+    @model_validator(mode="after")
+    def _check_baseline(self) -> Self:
+        low_mm, high_mm = BASELINE_RANGE_MM
+        if not low_mm <= self.baseline_mm <= high_mm:
+            raise ValueError(f"expected a baseline of {low_mm:g}-{high_mm:g} mm, got {self.baseline_mm:.3g}")
+        return self
+
+    @property
+    def R_second_first(self) -> np.ndarray:
+        return cv2.Rodrigues(np.array(self.rotation_rad))[0]
+
+    @property
+    def second_centre_mm(self) -> np.ndarray:
+        """Where the second camera is, in the first's frame."""
+        return -self.R_second_first.T @ self.translation_mm
+
+    @property
+    def baseline_mm(self) -> float:
+        return float(np.linalg.norm(self.translation_mm))
+
+    @property
+    def swapped(self) -> bool:
+        """Whether the first camera is the right-hand one, seen from behind the rig. Either order works."""
+        x_mm, y_mm, _ = self.second_centre_mm
+        return bool(-x_mm > abs(y_mm))
+
+    @property
+    def sizes_px(self) -> tuple[tuple[int, int], tuple[int, int]]:
+        return self.first.size_px, self.second.size_px
+
+    def check_fits(self, frame: StereoFrame) -> None:
+        if frame.sizes_px != self.sizes_px:
+            raise SourceError(
+                f"Frame {frame.name} is {describe_sizes(frame.sizes_px)}, but the rig was calibrated at "
+                f"{describe_sizes(self.sizes_px)}. Use that mode, or calibrate again in this one."
+            )
+
+    def save(self, path: Path) -> None:
+        write_private(path, self.model_dump_json(indent=2).encode() + b"\n")
+
+    @classmethod
+    def load(cls, path: Path) -> Self:
+        try:
+            return cls.model_validate(json.loads(path.read_bytes()))
+        except FileNotFoundError:
+            raise RigError(f"There is no rig at {path}. Run `stereoface calibrate` first.") from None
+        except ValueError as error:
+            raise RigError(
+                f"{path} is not a rig that this version can read ({explain_invalid(error)}). "
+                "Restore it, or run `stereoface calibrate` again."
+            ) from error
+
+
+def describe_sizes(sizes_px: tuple[tuple[int, int], ...]) -> str:
+    return " and ".join(f"{width}×{height}" for width, height in dict.fromkeys(sizes_px))

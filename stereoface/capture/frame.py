@@ -1,0 +1,46 @@
+"""One moment, as the two cameras saw it."""
+
+from dataclasses import dataclass
+from enum import Enum
+
+import numpy as np
+
+from stereoface.errors import SourceError
+
+
+class Origin(Enum):
+    STILL = "still"
+    VIDEO = "video"
+    LIVE = "live"
+
+
+@dataclass(frozen=True, eq=False)
+class StereoFrame:
+    """Two (H, W, 3) uint8 BGR images, in the order given at calibration.
+
+    `name` is the first image's file name, or the frame's index. `time_s` is the place in a video;
+    for other frames the clock is read instead.
+    """
+
+    first: np.ndarray
+    second: np.ndarray
+    name: str | int = 0
+    origin: Origin = Origin.LIVE
+    time_s: float | None = None
+
+    def __post_init__(self) -> None:
+        for image in (self.first, self.second):
+            shape, dtype = np.shape(image), getattr(image, "dtype", type(image).__name__)
+            if len(shape) != 3 or shape[2] != 3 or dtype != np.uint8 or 0 in shape:
+                raise SourceError(f"Expected a (height, width, 3) uint8 BGR image, got {shape} {dtype}.")
+
+    @property
+    def sizes_px(self) -> tuple[tuple[int, int], tuple[int, int]]:
+        """(width, height) of each image."""
+        return (self.first.shape[1], self.first.shape[0]), (self.second.shape[1], self.second.shape[0])
+
+
+def halves(image: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The two views in a side-by-side image."""
+    width = image.shape[1] // 2
+    return image[:, :width], image[:, image.shape[1] - width :]

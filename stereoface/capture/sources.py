@@ -1,0 +1,115 @@
+"""What the user typed, as a sequence of StereoFrame."""
+
+import logging
+import os
+from collections.abc import Generator, Iterator, Sequence
+from contextlib import ExitStack
+from itertools import count
+from pathlib import Path
+
+import cv2
+import numpy as np
+
+from stereoface.capture.frame import Origin, StereoFrame, halves
+from stereoface.capture.images import IMAGE_SUFFIXES, find_images, read_image
+from stereoface.capture.live import Size, is_live, live_images, printable
+from stereoface.capture.pairing import pair_files, split_sides
+from stereoface.errors import SourceError
+
+Source = str | int | os.PathLike[str]
+Frames = Generator[StereoFrame, None, None]
+
+_log = logging.getLogger(__name__)
+_USUAL_FPS = 30.0
+
+
+def read_frames(*sources: Source, sizes_px: Sequence[Size] | None = None) -> Frames:
+    """Frames from two sources, or from one that holds both sides. Closing the generator frees the cameras.
+
+    A source is a camera's index or device path, a stream URL, a video, an image, a folder or a glob.
+    `sizes_px` is the (width, height) of each view to ask cameras for.
+    """
+    names = [str(source) for source in sources]
+    if len(names) not in (1, 2) or not all(names):
+        raise SourceError(f"Expected one or two sources, got {list(map(printable, names))}. Quote a glob.")
+    origins = {origin_of(name) for name in names}
+    if len(origins) > 1:
+        for name in names:
+            if origin_of(name) is Origin.STILL:
+                find_images(name)  # a mistyped path is the likelier cause
+        raise SourceError(
+            f"{' and '.join(map(printable, names))} are different kinds of source. "
+            "Give two cameras, two videos or two sets of images."
+        )
+    if origins == {Origin.STILL}:
+        return _still_frames(_image_groups(names))
+    return _live_frames(names, sizes_px) if origins == {Origin.LIVE} else _video_frames(names)
+
+
+def origin_of(source: str) -> Origin:
+    if is_live(source):
+        return Origin.LIVE
+    path = Path(source).expanduser()
+    return Origin.VIDEO if path.is_file() and path.suffix.lower() not in IMAGE_SUFFIXES else Origin.STILL
+
+
+def _frame(images: list[np.ndarray], name: str | int, origin: Origin, time_s: float | None = None) -> StereoFrame:
+    first, second = halves(images[0]) if len(images) == 1 else images
+    return StereoFrame(first, second, name, origin, time_s)
+
+
+def _image_groups(sources: list[str]) -> Sequence[tuple[Path, ...]]:
+    paths = [Path(source).expanduser() for source in sources]
+    if len(paths) == 2 and all(path.is_file() for path in paths):
+        return [tuple(paths)]
+    if len(paths) == 2:
+        firsts, seconds = map(find_images, sources)
+    elif paths[0].is_dir() and (sides := split_sides(paths[0])):
+        firsts, seconds = sides
+    else:
+        return [(path,) for path in find_images(sources[0])]
+    pairs, unpaired = pair_files(firsts, seconds)
+    if unpaired:
+        examples = ", ".join(path.name for path in unpaired[:5])
+        _log.warning("Skipping %d with no partner in the other camera: %s", len(unpaired), examples)
+    return pairs
+
+
+def _still_frames(groups: Sequence[tuple[Path, ...]]) -> Frames:
+    for group in groups:
+        yield _frame([read_image(path) for path in group], group[0].name, Origin.STILL)
+
+
+def _live_frames(sources: list[str], sizes_px: Sequence[Size] | None) -> Frames:
+    modes: list[Size | None] = list(sizes_px) if sizes_px else [None] * len(sources)
+    if sizes_px and len(sources) == 1:
+        modes = [(2 * sizes_px[0][0], sizes_px[0][1])]
+    for index, images in enumerate(live_images(sources, modes)):
+        yield _frame(images, index, Origin.LIVE)
+
+
+def _video_frames(sources: list[str]) -> Frames:
+    with ExitStack() as stack:
+        # An absolute path cannot be taken for one of FFmpeg's protocols.
+        videos = [cv2.VideoCapture(str(Path(name).expanduser().resolve()), cv2.CAP_FFMPEG) for name in sources]
+        for video in videos:
+            stack.callback(video.release)
+        rates_fps = [fps if (fps := video.get(cv2.CAP_PROP_FPS)) > 0 else _USUAL_FPS for video in videos]
+        for index, images in enumerate(_video_images(videos, sources)):
+            if max(rates_fps) > 1.01 * min(rates_fps):
+                raise SourceError(
+                    f"{sources[0]} has {rates_fps[0]:g} frames a second and {sources[1]} has "
+                    f"{rates_fps[1]:g}, so they drift apart. Record both at the same rate."
+                )
+            yield _frame(images, index, Origin.VIDEO, index / rates_fps[0])
+
+
+def _video_images(videos: list[cv2.VideoCapture], sources: list[str]) -> Iterator[list[np.ndarray]]:
+    for index in count():
+        images = [video.read()[1] for video in videos]
+        for source, image in zip(sources, images, strict=True):
+            if image is None and index == 0:
+                raise SourceError(f"{source} is damaged or is not a video or an image. Give another file.")
+        if any(image is None for image in images):
+            return
+        yield images

@@ -1,0 +1,93 @@
+"""The depth of one face, and the measurements that say whether to believe it."""
+
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from stereoface.calibration.rig import Rig
+from stereoface.capture.frame import StereoFrame
+from stereoface.recognition.face import Face
+from stereoface.stereo import relief
+from stereoface.stereo.matching import DISPARITY_COUNT, match_views, normalise_contrast
+from stereoface.stereo.rectify import FACE_SIZE_PX, FaceCameras, cameras_facing
+
+_VIEW_PX = (104 + DISPARITY_COUNT, 104)
+_SMALLEST_FACE_MM = 16  # eyes to mouth, on a phone
+_BAND_PX = 6  # how far above and below the epipolar line to look
+_MIN_CORRELATION = 0.3
+
+
+@dataclass(frozen=True, eq=False)
+class FaceDepth:
+    """What two views say of a face.
+
+    depth_map: (96, 96) uint8, brighter where nearer, black where unknown: the depth CNN's input.
+    size_mm: from eyes to mouth.
+    step_mm: the depth that one camera pixel of disparity spans, Z²/fB.
+    visible: the share of the face that lies inside both images.
+    matched: the share of the face that has a depth.
+    agreement: the mean correlation of the matched views, up to 1.
+    brightness: the face's mean grey level, in the darker view.
+    glare: the share of the face that is saturated, in the brighter view.
+    """
+
+    depth_map: np.ndarray
+    distance_mm: float
+    size_mm: float
+    step_mm: float
+    visible: float
+    matched: float
+    agreement: float
+    brightness: float
+    glare: float
+    vertical_offset_px: float
+
+
+def measure_depth(rig: Rig, frame: StereoFrame, face: Face) -> FaceDepth:
+    """`face` was found in `frame.first`. Holds for reliefs of up to 16 pixels of disparity either way."""
+    cameras = cameras_facing(rig, face.landmarks_px)
+    shift_x_px, shift_y_px = _locate_in_second(cameras, frame, rig.baseline_mm)
+    first, first_seen = cameras.first.view(frame.first, _VIEW_PX, (0, 0))
+    second, second_seen = cameras.second.view(frame.second, _VIEW_PX, (shift_x_px, shift_y_px))
+
+    transform = relief.view_from_upright(cameras.down, _VIEW_PX)
+    core = cv2.warpAffine(relief.CORE_MASK.view(np.uint8), transform, _VIEW_PX, flags=cv2.INTER_NEAREST) > 0
+    match = match_views(normalise_contrast(first), normalise_contrast(second), core)
+    seen = first_seen & second_seen
+    disparity_px = relief.upright(match.disparity_px, transform) - shift_x_px
+    correlation = relief.upright(match.correlation * seen, transform)
+    valid = relief.FACE_MASK & (correlation >= _MIN_CORRELATION)
+
+    plane_px = relief.robust_plane(disparity_px, valid & relief.CORE_MASK)
+    centre_px = max(float(plane_px.mean()), 0.1)  # views with no parallax put the face very far away
+    depth_mm = cameras.first.focal_px * rig.baseline_mm / centre_px
+    # A change of depth dZ = Z dd / d, over a face size of Z · FACE_SIZE_PX / f.
+    sizes_per_px = cameras.obliquity * cameras.first.focal_px / (centre_px * FACE_SIZE_PX)
+    camera_focal_px = min(*rig.first.focal_px, *rig.second.focal_px)
+    greys = first[core], second[core]
+    return FaceDepth(
+        depth_map=relief.map_from_relief((disparity_px - plane_px) * sizes_per_px, valid),
+        distance_mm=depth_mm * cameras.obliquity,
+        size_mm=depth_mm * FACE_SIZE_PX / cameras.first.focal_px,
+        step_mm=depth_mm**2 / (camera_focal_px * rig.baseline_mm),
+        visible=float(seen[core].mean()),
+        matched=float(valid[relief.CORE_MASK].mean()),
+        agreement=float(correlation[relief.CORE_MASK].mean()),
+        brightness=min(float(grey.mean()) for grey in greys),
+        glare=max(float((grey > 250).mean()) for grey in greys),
+        vertical_offset_px=shift_y_px + match.vertical_offset_px,
+    )
+
+
+def _locate_in_second(cameras: FaceCameras, frame: StereoFrame, baseline_mm: float) -> tuple[float, float]:
+    """Where the second virtual camera sees the face, by correlation along the epipolar band at half size."""
+    side_px, margin_px = 36, 8
+    reach_px = round(min(FACE_SIZE_PX * baseline_mm / _SMALLEST_FACE_MM, 1000) / 4)
+    strip_size_px = (side_px + 2 * (reach_px + margin_px), side_px + _BAND_PX)
+    patch, _ = cameras.first.view(frame.first, (side_px, side_px), (0, 0), zoom=0.5)
+    strip, _ = cameras.second.view(frame.second, strip_size_px, (-2 * reach_px, 0), zoom=0.5)
+    trim = np.s_[2:-2, 4:-4]
+    scores = cv2.matchTemplate(normalise_contrast(strip)[trim], normalise_contrast(patch)[trim], cv2.TM_CCORR)
+    column, row = cv2.minMaxLoc(scores)[3]
+    return 2.0 * (column - 2 * reach_px - margin_px), 2.0 * row - _BAND_PX
