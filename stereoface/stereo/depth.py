@@ -23,8 +23,11 @@ class FaceDepth:
     """What two views say of a face.
 
     depth_map: (96, 96) uint8, brighter where nearer, black where unknown: the depth CNN's input.
-    size_mm: from eyes to mouth.
+    size_mm, size_px: from eyes to mouth, in the world and in the first image.
+    turn_sideways, turn_down: see `Face.turn`.
     step_mm: the depth that one camera pixel of disparity spans, Z²/fB.
+    roughness: grows with the noise in the depth map: the relief of one virtual pixel of disparity, in face
+        sizes, times the share of the views' contrast that they do not have in common.
     visible: the share of the face that lies inside both images.
     matched: the share of the face that has a depth.
     agreement: the mean correlation of the matched views, up to 1.
@@ -35,7 +38,11 @@ class FaceDepth:
     depth_map: np.ndarray
     distance_mm: float
     size_mm: float
+    size_px: float
+    turn_sideways: float
+    turn_down: float
     step_mm: float
+    roughness: float
     visible: float
     matched: float
     agreement: float
@@ -65,15 +72,21 @@ def measure_depth(rig: Rig, frame: StereoFrame, face: Face) -> FaceDepth:
     # A change of depth dZ = Z dd / d, over a face size of Z · FACE_SIZE_PX / f.
     sizes_per_px = cameras.obliquity * cameras.first.focal_px / (centre_px * FACE_SIZE_PX)
     camera_focal_px = min(*rig.first.focal_px, *rig.second.focal_px)
+    agreement = float(correlation[relief.CORE_MASK].mean())
+    turn_sideways, turn_down = face.turn
     greys = first[core], second[core]
     return FaceDepth(
         depth_map=relief.map_from_relief((disparity_px - plane_px) * sizes_per_px, valid),
         distance_mm=depth_mm * cameras.obliquity,
         size_mm=depth_mm * FACE_SIZE_PX / cameras.first.focal_px,
+        size_px=face.size_px,
+        turn_sideways=turn_sideways,
+        turn_down=turn_down,
         step_mm=depth_mm**2 / (camera_focal_px * rig.baseline_mm),
+        roughness=sizes_per_px * max(1 - agreement, 0) ** 0.5,
         visible=float(seen[core].mean()),
         matched=float(valid[relief.CORE_MASK].mean()),
-        agreement=float(correlation[relief.CORE_MASK].mean()),
+        agreement=agreement,
         brightness=min(float(grey.mean()) for grey in greys),
         glare=max(float((grey > 250).mean()) for grey in greys),
         vertical_offset_px=shift_y_px + match.vertical_offset_px,

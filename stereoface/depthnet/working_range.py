@@ -1,0 +1,67 @@
+"""Where depth can be trusted. Outside it the verdict is `unsure`, with a reason that a person can act on.
+
+The limits were set on rendered validation pairs: docs/security.md gives the method.
+"""
+
+import math
+
+from stereoface.calibration.rig import Rig
+from stereoface.stereo.depth import FaceDepth
+
+MAX_STEP_MM = 10.0
+MIN_DISTANCE_MM = 250.0
+MIN_FACE_PX = 30.0
+MIN_BRIGHTNESS = 35.0
+MAX_GLARE = 0.25
+MAX_TURN_SIDEWAYS = 0.25
+MAX_TURN_DOWN = 0.28
+MIN_VISIBLE = 0.98
+MAX_VERTICAL_OFFSET_PX = 3.5
+MIN_MATCHED = 0.9
+MIN_AGREEMENT = 0.8
+MAX_ROUGHNESS = 0.08
+LIFE_SIZE_MM = (45.0, 95.0)  # from eyes to mouth
+_TYPICAL_FACE_MM, _HEAD_HEIGHT_MM = 65.0, 230.0
+
+
+def why_unmeasured(depth: FaceDepth) -> str | None:
+    """Why not even the face's distance and size can be believed, if so."""
+    if depth.visible < MIN_VISIBLE:
+        return "partly hidden: move to where both cameras see your whole face"
+    if depth.brightness < MIN_BRIGHTNESS:
+        return "too dark: add light, and uncover both cameras"
+    if depth.glare > MAX_GLARE:
+        return "too bright: move out of the glare"
+    if depth.size_px < MIN_FACE_PX:
+        return "too far: come closer"
+    if depth.matched < MIN_MATCHED or depth.agreement < MIN_AGREEMENT:
+        return "partly hidden, or the views disagree: show your whole face; check the cameras' order"
+    if abs(depth.vertical_offset_px) > MAX_VERTICAL_OFFSET_PX:
+        return "moving: hold still; if this keeps happening, calibrate again"
+    return None
+
+
+def why_out_of_range(depth: FaceDepth) -> str | None:
+    """Why the relief of a measured, life-size face cannot be judged, if so."""
+    if depth.step_mm > MAX_STEP_MM:
+        return "too far: come closer"
+    if depth.distance_mm < MIN_DISTANCE_MM:
+        return "too near: step back"
+    if is_turned_away(depth.turn_sideways, depth.turn_down):
+        return "turned away: look at the cameras"
+    if depth.roughness > MAX_ROUGHNESS:
+        return "too far for this light: come closer, or add light"
+    return None
+
+
+def is_turned_away(turn_sideways: float, turn_down: float) -> bool:
+    return abs(turn_sideways) > MAX_TURN_SIDEWAYS or abs(turn_down) > MAX_TURN_DOWN
+
+
+def distance_range_mm(rig: Rig) -> tuple[float, float]:
+    """From where a head fits in the image to where depth gets too coarse. Empty if near is beyond far."""
+    cameras = rig.first, rig.second
+    focal_px = min(min(camera.focal_px) for camera in cameras)
+    fitting_mm = max(_HEAD_HEIGHT_MM * max(camera.focal_px) / min(camera.size_px) for camera in cameras)
+    far_mm = min(math.sqrt(MAX_STEP_MM * focal_px * rig.baseline_mm), _TYPICAL_FACE_MM * focal_px / MIN_FACE_PX)
+    return max(MIN_DISTANCE_MM, fitting_mm), far_mm

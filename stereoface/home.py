@@ -1,0 +1,49 @@
+"""The folder that holds one installation's rig, settings and gallery."""
+
+import os
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Self
+
+import platformdirs
+
+
+@dataclass(frozen=True)
+class Home:
+    folder: Path
+
+    @classmethod
+    def at(cls, folder: str | os.PathLike[str] | None = None) -> Self:
+        """`folder`, or else STEREOFACE_HOME, or else the platform's folder for a user's data."""
+        chosen = folder or os.environ.get("STEREOFACE_HOME") or platformdirs.user_data_path("stereoface")
+        return cls(Path(chosen).expanduser())
+
+    @property
+    def rig_path(self) -> Path:
+        return self.folder / "rig.json"
+
+    @property
+    def settings_path(self) -> Path:
+        return self.folder / "settings.toml"
+
+    @property
+    def database_path(self) -> Path:
+        return self.folder / "gallery.db"
+
+    @property
+    def key_path(self) -> Path:
+        return self.folder / "gallery.key"
+
+    @property
+    def depthnet_path(self) -> Path:
+        """Used instead of the shipped weights, if `stereoface train` has put it there."""
+        return self.folder / "depthnet.onnx"
+
+    @property
+    def thresholds_path(self) -> Path:
+        """Match thresholds that `stereoface evaluate` measured here."""
+        return self.folder / "thresholds.json"
+
+    @property
+    def recordings_folder(self) -> Path:
+        return self.folder / "recordings"

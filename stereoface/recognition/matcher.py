@@ -1,0 +1,32 @@
+"""Comparing one embedding with everyone in the gallery."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+
+@dataclass(frozen=True)
+class Member:
+    id: str
+    name: str
+
+
+@dataclass(frozen=True)
+class Matcher:
+    """Row i of `means` is the unit mean of member i's templates: one comparison a person."""
+
+    members: list[Member]
+    means: np.ndarray
+
+    def closest(self, embedding: np.ndarray) -> tuple[Member, float] | None:
+        if not self.members:
+            return None
+        # Not through BLAS, whose threads would go on spinning against onnxruntime's.
+        similarities = np.einsum("ij,j->i", self.means, embedding)
+        best = int(similarities.argmax())
+        return self.members[best], float(similarities[best])
+
+
+def mean_template(embeddings: np.ndarray | list[np.ndarray]) -> np.ndarray:
+    total = np.sum(embeddings, axis=0)
+    return total / np.linalg.norm(total)

@@ -1,0 +1,93 @@
+"""A subject in motion before a rig, filmed at any moment."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+
+import cv2
+import numpy as np
+from numpy.random import Generator
+
+from stereoface.calibration.rig import Camera, Rig
+from stereoface.capture.frame import Origin, StereoFrame
+from stereoface.simulation.scene import Scene
+from stereoface.simulation.sensor import Sensor
+
+_FACING_CAMERA = np.diag([1.0, -1.0, -1.0])
+_TICK_S = 0.001
+
+
+@dataclass(frozen=True)
+class Motion:
+    """A pose that sways. Each array is (x, y, z) mm in the first camera's frame, then (pitch, yaw, roll) rad.
+
+    At zero angles the subject is upright and faces the first camera.
+    """
+
+    rest: np.ndarray
+    sway: np.ndarray = field(default_factory=lambda: np.zeros(6))
+    rate_rad_s: np.ndarray = field(default_factory=lambda: np.zeros(6))
+    phase_rad: np.ndarray = field(default_factory=lambda: np.zeros(6))
+
+    def first_from_subject(self, time_s: float) -> np.ndarray:
+        pose = self.rest + self.sway * np.sin(self.rate_rad_s * time_s + self.phase_rad)
+        towards = cv2.Rodrigues(np.cross([0, 0, 1], self.rest[:3] / np.linalg.norm(self.rest[:3])))[0]
+        return np.column_stack([towards @ _FACING_CAMERA @ cv2.Rodrigues(pose[3:])[0], pose[:3]])
+
+
+@dataclass(frozen=True)
+class Exposure:
+    """What reached one camera, before its sensor had a say."""
+
+    radiance: np.ndarray
+    size_px: tuple[int, int]
+    speed_px_s: np.ndarray
+
+
+@dataclass(frozen=True)
+class Shot:
+    """`scenes` holds what the first and second camera see; several such pairs take turns, frame by frame.
+
+    `rig` is the truth. `zooms` are the rays cast along a pixel's side, and `skew_s` the second camera's lag.
+    With `one_camera`, the first camera's image is given twice.
+    """
+
+    rig: Rig
+    scenes: list[tuple[Scene, Scene]]
+    motion: Motion
+    sensors: tuple[Sensor, Sensor]
+    zooms: tuple[float, float] = (2.0, 2.0)
+    skew_s: float = 0.0
+    one_camera: bool = False
+
+    def clip(self, frame_count: int, rng: Generator, fps: float = 10.0) -> Iterator[StereoFrame]:
+        for index in range(frame_count):
+            images = self.develop(self.expose(index / fps, index), rng)
+            yield StereoFrame(*images, index, Origin.VIDEO, index / fps)
+
+    def expose(self, time_s: float, turn: int = 0) -> list[Exposure]:
+        exposures = []
+        for side in range(1 if self.one_camera else 2):
+            camera, at_s = self.camera(side), time_s + side * self.skew_s
+            pose = self.pose(side, at_s)
+            now_px, next_px = camera.pixels_from_points(np.array([pose[:, 3], self.pose(side, at_s + _TICK_S)[:, 3]]))
+            radiance = self.scenes[turn % len(self.scenes)][side].radiance(camera, pose, self.zooms[side])
+            exposures.append(Exposure(radiance, camera.size_px, (next_px - now_px) / _TICK_S))
+        return exposures
+
+    def develop(self, exposures: list[Exposure], rng: Generator) -> tuple[np.ndarray, np.ndarray]:
+        images = [
+            sensor.develop(each.radiance, each.size_px, each.speed_px_s, rng)
+            for sensor, each in zip(self.sensors, exposures, strict=False)
+        ]
+        return images[0], images[-1]
+
+    def camera(self, side: int) -> Camera:
+        return self.rig.second if side else self.rig.first
+
+    def pose(self, side: int, time_s: float) -> np.ndarray:
+        """The (3, 4) camera-from-subject transform."""
+        pose = self.motion.first_from_subject(time_s)
+        if side:
+            pose = self.rig.R_second_first @ pose
+            pose[:, 3] += self.rig.translation_mm
+        return pose
