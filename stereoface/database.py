@@ -69,7 +69,9 @@ class Database:
                 connection.execute(state.insert().values(format_version=FORMAT_VERSION, revision=0))
             version = connection.scalar(sa.select(state.c.format_version))
         if version != FORMAT_VERSION:
-            raise GalleryError(f"{path} has format {version}, and this version reads {FORMAT_VERSION}. Upgrade stereoface.")
+            raise GalleryError(
+                f"{path} has format {version}, and this version reads {FORMAT_VERSION}. Upgrade stereoface."
+            )
 
     @contextmanager
     def transaction(self) -> Iterator[sa.Connection]:

@@ -9,6 +9,10 @@ class SourceError(StereofaceError):
     """A camera, stream or file cannot be read, or does not fit the rig."""
 
 
+class CameraLostError(SourceError):
+    """A camera or stream that was open has stopped."""
+
+
 class RigError(StereofaceError):
     """The rig file is missing or unusable."""
 

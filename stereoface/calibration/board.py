@@ -29,8 +29,7 @@ class Board:
         low_mm, high_mm = _SQUARE_RANGE_MM
         if not low_mm <= self.square_mm <= high_mm:
             raise StereofaceError(
-                f"Expected squares of {low_mm:g} to {high_mm:g} mm, got {self.square_mm:g}. "
-                "Measure one in millimetres."
+                f"Expected squares of {low_mm:g} to {high_mm:g} mm, got {self.square_mm:g}. Measure one in millimetres."
             )
 
     def __str__(self) -> str:
@@ -78,13 +77,14 @@ def find_corners(image: np.ndarray, board: Board) -> np.ndarray | None:
 
 def _pattern_goes_on(grey: np.ndarray, corners_px: np.ndarray, board: Board) -> bool:
     """Whether the corners are only part of a larger board, and so may be another part in the other view."""
-    # One pixel for each square, with a ring of one more square round the board.
-    image_from_squares = cv2.findHomography(board.points_mm[:, :2] / board.square_mm + 1.5, corners_px)[0]
-    if image_from_squares is None:
+    image_from_board = cv2.findHomography(board.points_mm[:, :2] / board.square_mm, corners_px)[0]
+    if image_from_board is None:
         return True
-    size = (board.columns + 3, board.rows + 3)
-    squares = cv2.warpPerspective(grey, image_from_squares, size, flags=cv2.WARP_INVERSE_MAP).astype(float)
-    inside, ring = squares[2:-2, 2:-2], (squares[0], squares[-1], squares[:, 0], squares[:, -1])
-    contrast = np.abs(np.diff(inside)).mean()
+    # One sample in each square, and a ring of samples just beyond the outermost squares.
+    columns, rows = (np.r_[-1.25, np.arange(count + 1) - 0.5, count + 0.25] for count in (board.columns, board.rows))
+    places_px = cv2.perspectiveTransform(np.dstack(np.meshgrid(columns, rows)), image_from_board)
+    squares = cv2.remap(grey, places_px.astype(np.float32), None, cv2.INTER_LINEAR).astype(float)
+    contrast = np.abs(np.diff(squares[2:-2, 2:-2])).mean()
+    ring = squares[0], squares[-1], squares[:, 0], squares[:, -1]
     steps = (np.diff(side[1:-1]) * (-1) ** np.arange(len(side) - 3) for side in ring)
     return any(abs(np.median(step)) > contrast / 2 for step in steps)

@@ -32,21 +32,17 @@ class Solution:
 
 @dataclass(frozen=True)
 class _Lens:
-    size_px: tuple[int, int]
-    matrix: np.ndarray
-    distortion: np.ndarray
-    model: int
+    camera: Camera
     focal_uncertainty: float
 
     def pose(self, board: Board, corners_px: np.ndarray) -> np.ndarray:
         """The (4, 4) camera-from-board transform."""
-        _, rotation, shift = cv2.solvePnP(board.points_mm, corners_px.copy(), self.matrix, self.distortion)
+        distortion = np.array(self.camera.distortion)
+        _, rotation, shift = cv2.solvePnP(board.points_mm, corners_px.copy(), self.camera.matrix, distortion)
         return np.block([[cv2.Rodrigues(rotation)[0], shift.reshape(3, 1)], [np.array([0, 0, 0, 1])]])
 
 
-def solve_rig(
-    corners_px: np.ndarray, board: Board, sizes_px: tuple[tuple[int, int], ...], min_pairs: int
-) -> Solution:
+def solve_rig(corners_px: np.ndarray, board: Board, sizes_px: tuple[tuple[int, int], ...], min_pairs: int) -> Solution:
     """`corners_px` is (2 cameras, pairs, corners, 2). Outliers are dropped until `min_pairs` are left.
 
     Raises ValueError or cv2.error where the views admit no sensible rig.
@@ -86,7 +82,9 @@ def _solve_lens(views_px: np.ndarray, board: Board, size_px: tuple[int, int]) ->
             [board.points_mm] * len(views), list(views), size_px, None, None, flags=model
         )
         uncertainty = float((deviations.ravel()[:2] / matrix.diagonal()[:2]).max())
-        return _Lens(size_px, matrix, distortion.ravel(), model, uncertainty), errors_px.ravel()
+        focal_px, centre_px = matrix.diagonal()[:2].tolist(), matrix[:2, 2].tolist()
+        camera = Camera(size_px=size_px, focal_px=focal_px, centre_px=centre_px, distortion=distortion.ravel().tolist())
+        return _Lens(camera, uncertainty), errors_px.ravel()
 
     errors_px = fit(views_px, _LENS_MODELS[1])[1]
     sharp = views_px[errors_px <= max(_MIN_OUTLIER_PX, _OUTLIER_MEDIANS * np.median(errors_px))]
@@ -115,32 +113,24 @@ def _agreeing_pairs(corners_px: np.ndarray, board: Board, lenses: list[_Lens]) -
     misses = np.linalg.norm(directions(proposals[:, None] @ firsts)[:, :, None] - directions(seconds), axis=-2)
     misses = misses.mean(axis=-1)
     best = misses[np.median(misses.min(axis=2), axis=1).argmin()]
-    misses_px = best.min(axis=1) * lenses[1].matrix[0, 0]
+    misses_px = best.min(axis=1) * lenses[1].camera.focal_px[0]
     agreeing = misses_px <= max(3.0, 4 * np.median(misses_px))
     ordered_px = options_px[np.arange(len(best)), best.argmin(axis=1)]
     return np.stack([corners_px[0], ordered_px])[:, agreeing]
 
 
 def _solve_pair(corners_px: np.ndarray, board: Board, lenses: list[_Lens]) -> Rig:
-    _, *intrinsics, rotation, translation_mm, _, _ = cv2.stereoCalibrate(
+    """The lenses stay as each camera's own views gave them, since timing errors would bend them here."""
+    *_, rotation, translation_mm, _, _ = cv2.stereoCalibrate(
         [board.points_mm] * corners_px.shape[1],
         *map(list, np.ascontiguousarray(corners_px)),
-        *(array.copy() for lens in lenses for array in (lens.matrix, lens.distortion)),
-        lenses[0].size_px,
-        flags=cv2.CALIB_USE_INTRINSIC_GUESS | (lenses[0].model & lenses[1].model),
-    )
-    first, second = (
-        Camera(
-            size_px=lens.size_px,
-            focal_px=matrix.diagonal()[:2].tolist(),
-            centre_px=matrix[:2, 2].tolist(),
-            distortion=distortion.ravel()[:5].tolist(),
-        )
-        for lens, matrix, distortion in zip(lenses, intrinsics[::2], intrinsics[1::2], strict=True)
+        *(array for lens in lenses for array in (lens.camera.matrix, np.array(lens.camera.distortion))),
+        lenses[0].camera.size_px,
+        flags=cv2.CALIB_FIX_INTRINSIC,
     )
     return Rig(
-        first=first,
-        second=second,
+        first=lenses[0].camera,
+        second=lenses[1].camera,
         rotation_rad=cv2.Rodrigues(rotation)[0].ravel().tolist(),
         translation_mm=translation_mm.ravel().tolist(),
     )

@@ -9,7 +9,7 @@ from contextlib import ExitStack, closing
 import cv2
 import numpy as np
 
-from stereoface.errors import SourceError
+from stereoface.errors import CameraLostError, SourceError
 
 TIMEOUT_S = 5.0
 Size = tuple[int, int]
@@ -29,7 +29,7 @@ def printable(source: str) -> str:
 
 
 def live_images(sources: list[str], sizes_px: list[Size | None]) -> Iterator[list[np.ndarray]]:
-    """A new image from each source, again and again. A source that ends or stalls raises SourceError."""
+    """A new image from each source, again and again. A source that ends or stalls is an error."""
     with ExitStack() as stack:
         cameras = [
             stack.enter_context(closing(_Camera(source, size_px)))
@@ -56,7 +56,7 @@ class _Camera:
         with self._changed:
             self._changed.wait_for(lambda: self._newest is not None or not self._running, TIMEOUT_S)
             if self._newest is None:
-                raise SourceError(f"Camera {self._name} stopped sending frames. Check its cable or network.")
+                raise CameraLostError(f"Camera {self._name} stopped sending frames. Check its cable or network.")
 
     def take(self) -> np.ndarray:
         with self._changed:

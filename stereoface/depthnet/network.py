@@ -20,7 +20,10 @@ def build_network(dropout: float = 0.2) -> Any:
     import keras
     from keras import layers
 
-    stack = [keras.Input((MAP_PX, MAP_PX, 1)), layers.Rescaling(float(_INPUT_SCALE), float(_INPUT_OFFSET * _INPUT_SCALE))]
+    stack = [
+        keras.Input((MAP_PX, MAP_PX, 1)),
+        layers.Rescaling(float(_INPUT_SCALE), float(_INPUT_OFFSET * _INPUT_SCALE)),
+    ]
     for filters, kernel_px, pool_px in _CONVOLUTIONS:
         # ReLU and max-pooling commute, and this order touches fewer numbers.
         stack += [layers.Conv2D(filters, kernel_px, padding="same"), layers.MaxPooling2D(pool_px), layers.ReLU()]

@@ -8,9 +8,18 @@ import math
 from stereoface.calibration.rig import Rig
 from stereoface.stereo.depth import FaceDepth
 
+# The working range, in true conditions. The error rates that we publish hold inside it.
+RANGE_STEP_MM = 9.0  # of depth for each pixel of disparity
+RANGE_NEAREST_MM = 280.0
+RANGE_FACE_PX = 36.0
+RANGE_BRIGHTNESS = 50.0
+RANGE_YAW_DEG, RANGE_PITCH_DEG = 22.0, 18.0
+RANGE_SPEED_MM_S = 100.0
+
+# Where a frame's own measurements say `unsure`: a little further out, because they are noisy.
 MAX_STEP_MM = 10.0
 MIN_DISTANCE_MM = 250.0
-MIN_FACE_PX = 30.0
+MIN_FACE_PX = 28.0
 MIN_BRIGHTNESS = 35.0
 MAX_GLARE = 0.25
 MAX_TURN_SIDEWAYS = 0.25
@@ -47,15 +56,11 @@ def why_out_of_range(depth: FaceDepth) -> str | None:
         return "too far: come closer"
     if depth.distance_mm < MIN_DISTANCE_MM:
         return "too near: step back"
-    if is_turned_away(depth.turn_sideways, depth.turn_down):
+    if abs(depth.turn_sideways) > MAX_TURN_SIDEWAYS or abs(depth.turn_down) > MAX_TURN_DOWN:
         return "turned away: look at the cameras"
     if depth.roughness > MAX_ROUGHNESS:
         return "too far for this light: come closer, or add light"
     return None
-
-
-def is_turned_away(turn_sideways: float, turn_down: float) -> bool:
-    return abs(turn_sideways) > MAX_TURN_SIDEWAYS or abs(turn_down) > MAX_TURN_DOWN
 
 
 def distance_range_mm(rig: Rig) -> tuple[float, float]:
@@ -63,5 +68,5 @@ def distance_range_mm(rig: Rig) -> tuple[float, float]:
     cameras = rig.first, rig.second
     focal_px = min(min(camera.focal_px) for camera in cameras)
     fitting_mm = max(_HEAD_HEIGHT_MM * max(camera.focal_px) / min(camera.size_px) for camera in cameras)
-    far_mm = min(math.sqrt(MAX_STEP_MM * focal_px * rig.baseline_mm), _TYPICAL_FACE_MM * focal_px / MIN_FACE_PX)
-    return max(MIN_DISTANCE_MM, fitting_mm), far_mm
+    far_mm = min(math.sqrt(RANGE_STEP_MM * focal_px * rig.baseline_mm), _TYPICAL_FACE_MM * focal_px / RANGE_FACE_PX)
+    return max(RANGE_NEAREST_MM, fitting_mm), far_mm

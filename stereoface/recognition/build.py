@@ -16,11 +16,7 @@ from stereoface.recognition.torchfile import Weights, read_checkpoint
 INT8_FOLDER = Path(__file__).parent / "int8"
 MIN_INT8_COSINE = 0.99
 _MIN_INT8_SPEED_UP = 1.1  # less is timing noise, and not worth any accuracy
-_MTCNN_BUILDERS = {
-    "pnet": mtcnn_graphs.pnet_graph,
-    "rnet": mtcnn_graphs.rnet_graph,
-    "onet": mtcnn_graphs.onet_graph,
-}
+_MTCNN_BUILDERS = {"pnet": mtcnn_graphs.pnet_graph, "rnet": mtcnn_graphs.rnet_graph, "onet": mtcnn_graphs.onet_graph}
 
 
 def build_graph(name: str, checkpoint: Path) -> bytes:

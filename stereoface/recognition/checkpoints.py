@@ -25,15 +25,9 @@ class Checkpoint:
 
 
 MTCNN = {
-    "pnet": Checkpoint(
-        f"{_MTCNN_URL}/pnet.pt", "a2a71925e0b9996a42f63e47efc1ca19043e69558b5c523b978d611dfae49c8f"
-    ),
-    "rnet": Checkpoint(
-        f"{_MTCNN_URL}/rnet.pt", "bbb937de72efc9ef83b186c49f5f558467a1d7e3453a8ece0d71a886633f6a86"
-    ),
-    "onet": Checkpoint(
-        f"{_MTCNN_URL}/onet.pt", "165bfbe42940416ccfb977545cf0e976d5bf321f67083ae2aaaa5c764280118d"
-    ),
+    "pnet": Checkpoint(f"{_MTCNN_URL}/pnet.pt", "a2a71925e0b9996a42f63e47efc1ca19043e69558b5c523b978d611dfae49c8f"),
+    "rnet": Checkpoint(f"{_MTCNN_URL}/rnet.pt", "bbb937de72efc9ef83b186c49f5f558467a1d7e3453a8ece0d71a886633f6a86"),
+    "onet": Checkpoint(f"{_MTCNN_URL}/onet.pt", "165bfbe42940416ccfb977545cf0e976d5bf321f67083ae2aaaa5c764280118d"),
 }
 FACENETS = {
     "casia-webface": Checkpoint(

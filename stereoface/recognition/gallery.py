@@ -67,11 +67,8 @@ class Gallery:
         name, model_id, mean = clean_name(name), thresholds.model_id, mean_template(embeddings)
         with self.database.transaction() as connection:
             others = self._matcher(connection, model_id, people.c.name_key != name_key(name))
-            twin = others.closest(mean)
-            if twin and twin[1] >= thresholds.for_gallery(len(others.members)):
-                raise RefusedError(
-                    f"This face is already enrolled as {twin[0].name}. Rename or remove that person first."
-                )
+            if twin := others.identify(mean, thresholds.for_gallery(len(others.members)))[0]:
+                raise RefusedError(f"This face is already enrolled as {twin.name}. Rename or remove that person first.")
             member = _find(connection, name)
             if member is None:
                 member = Member(uuid.uuid4().hex, name)
@@ -80,8 +77,8 @@ class Gallery:
             elif replace:
                 connection.execute(templates.delete().where(templates.c.person_id == member.id))
             else:
-                own = self._matcher(connection, model_id, people.c.id == member.id).closest(mean)
-                if not own or own[1] < thresholds.for_gallery(1):
+                own = self._matcher(connection, model_id, people.c.id == member.id)
+                if not own.identify(mean, thresholds.for_gallery(1))[0]:
                     raise RefusedError(
                         f"{member.name} is enrolled with a face that this one does not match. "
                         "Choose another name, or pass --replace to forget the old face."

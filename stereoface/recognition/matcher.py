@@ -18,13 +18,14 @@ class Matcher:
     members: list[Member]
     means: np.ndarray
 
-    def closest(self, embedding: np.ndarray) -> tuple[Member, float] | None:
+    def identify(self, embedding: np.ndarray, threshold: float) -> tuple[Member | None, float | None]:
+        """The nearest member if they reach `threshold`, and the similarity to them in any case."""
         if not self.members:
-            return None
+            return None, None
         # Not through BLAS, whose threads would go on spinning against onnxruntime's.
         similarities = np.einsum("ij,j->i", self.means, embedding)
         best = int(similarities.argmax())
-        return self.members[best], float(similarities[best])
+        return self.members[best] if similarities[best] >= threshold else None, float(similarities[best])
 
 
 def mean_template(embeddings: np.ndarray | list[np.ndarray]) -> np.ndarray:

@@ -33,8 +33,7 @@ def _crop_classifier(weights: Weights, side_px: int, pool_sizes: list[int], head
     x = graph.add("Gemm", x, *_layer(weights, f"dense{depth}"), transB=1)
     x = graph.add("PRelu", x, weights[f"prelu{depth}.weight"])
     scores, *regressions = (
-        graph.add("Gemm", x, *_layer(weights, f"dense{depth + 1}_{head + 1}"), transB=1)
-        for head in range(head_count)
+        graph.add("Gemm", x, *_layer(weights, f"dense{depth + 1}_{head + 1}"), transB=1) for head in range(head_count)
     )
     return graph.serialise(graph.add("Softmax", scores, axis=1), *regressions)
 

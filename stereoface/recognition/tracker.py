@@ -14,7 +14,7 @@ _MIN_SAME_FACE_OVERLAP = 0.6
 
 
 class Tracker:
-    """Follows the largest face. `face_count` is how many the last full search found."""
+    """Follows the largest face. `face_count` is how many clear ones the last full search found."""
 
     def __init__(self, detector: Detector) -> None:
         self.face_count = 0
@@ -38,7 +38,7 @@ class Tracker:
 
     def _search(self, image: np.ndarray) -> Face | None:
         faces = self._detector.detect(image)
-        self.face_count, self._frames_since_search = len(faces), 0
+        self.face_count, self._frames_since_search = sum(face.score >= _MIN_FOLLOW_SCORE for face in faces), 0
         if not faces:
             return None
         # One more look gives a found face the same landmarks as a followed one.

@@ -37,8 +37,10 @@ class Vault:
 
     def open(self, sealed: bytes, person_id: str, name: str, model_id: str) -> np.ndarray:
         try:
-            plain = self._cipher.decrypt(sealed[:_NONCE_BYTES], sealed[_NONCE_BYTES:], _owner(person_id, name, model_id))
-        except (InvalidTag, ValueError):
+            plain = self._cipher.decrypt(
+                sealed[:_NONCE_BYTES], sealed[_NONCE_BYTES:], _owner(person_id, name, model_id)
+            )
+        except (InvalidTag, TypeError, ValueError):
             raise GalleryError(
                 f"A template of {name} was altered, or {self._key_path} is not this gallery's key. "
                 "Restore both from a backup, or remove that person and enrol them again."

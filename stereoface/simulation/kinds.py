@@ -55,7 +55,9 @@ def _sized(surface: Surface, rng: Generator) -> Display:
 
 
 def _print(relief: props.Relief, *, tilted: bool = False) -> Kind:
-    return Kind(Group.SHEET, lambda member, _, rng: replace(_sized(props.printed(member, relief, rng), rng), tilted=tilted))
+    return Kind(
+        Group.SHEET, lambda member, _, rng: replace(_sized(props.printed(member, relief, rng), rng), tilted=tilted)
+    )
 
 
 def _screen(size_mm: tuple[float, float], scales: tuple[float, float]) -> Kind:

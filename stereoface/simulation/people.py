@@ -8,14 +8,7 @@ import numpy as np
 from stereoface.recognition.face import face_axis
 from stereoface.simulation.assets import Assets, Portrait
 from stereoface.simulation.heads import Head
-from stereoface.simulation.surface import (
-    GAMMA,
-    Surface,
-    linear_from_image,
-    texels_from_mm,
-    tube,
-    waves,
-)
+from stereoface.simulation.surface import GAMMA, Surface, linear_from_image, texels_from_mm, tube, waves
 
 _GLASSES_SHARE = 0.2
 _FRINGE_SHARE = 0.25
@@ -49,25 +42,25 @@ def draw_person(assets: Assets, person: np.random.Generator, moment: np.random.G
     reflectance = person.uniform(0.25, 1.0) if person.random() < 0.5 else 1.0
     tone = (reflectance ** np.array([1.15, 1.05, 0.9])).astype(np.float32)
     plain = dress(head, portrait, linear_from_image(portrait.image) * tone, person, head_set)
+    skin = _with_hair(plain.surfaces[0], plain.landmarks_mm, person)
     glasses = _glasses(plain.landmarks_mm, person) if person.random() < _GLASSES_SHARE else []
-    return replace(plain, surfaces=plain.surfaces + glasses)
+    return replace(plain, surfaces=[skin, *glasses])
 
 
 def dress(head: Head, portrait: Portrait, photo: np.ndarray, rng: np.random.Generator, head_set: str = "") -> Person:
     """Project `photo` from the front, warped so that its landmarks fall on the head's."""
     origin_mm = face_axis(head.landmarks_mm)[0]
     vertices_mm, landmarks_mm = head.vertices_mm - origin_mm, head.landmarks_mm - origin_mm
-    place_mm = _warp(vertices_mm[:, :2], landmarks_mm[:, :2], portrait.landmarks_mm)
+    place_mm = warp(vertices_mm[:, :2], landmarks_mm[:, :2], portrait.landmarks_mm)
     # The head's outline is not the portrait's: squeeze its edges in, away from the portrait's background.
     place_mm[:, 0] = _squeezed(place_mm[:, 0], 42, np.interp(place_mm[:, 1], [-90, -20, 80, 140], [48, 64, 66, 45]))
     place_mm[:, 1] = np.where(place_mm[:, 1] > 0, _squeezed(place_mm[:, 1], 90, 135), place_mm[:, 1])
     gloss, shininess = rng.uniform(0.0, 0.07), rng.uniform(8, 50)
     skin = Surface(vertices_mm, head.triangles, texels_from_mm(place_mm, photo), photo, gloss, shininess)
-    skin = _with_hair(skin.keeping(vertices_mm[:, 2] > -150), landmarks_mm, rng)
-    return Person([skin], landmarks_mm, portrait, photo, head_set)
+    return Person([skin.keeping(vertices_mm[:, 2] > -150)], landmarks_mm, portrait, photo, head_set)
 
 
-def _warp(points: np.ndarray, sources: np.ndarray, targets: np.ndarray) -> np.ndarray:
+def warp(points: np.ndarray, sources: np.ndarray, targets: np.ndarray) -> np.ndarray:
     """A smooth map of the plane that takes `sources` to `targets`: a stretch, and Gaussians for the rest."""
     stretch = targets.std(axis=0) / sources.std(axis=0)
 

@@ -54,5 +54,5 @@ def _draw_camera(size_px: tuple[int, int], field_deg: float, rng: Generator) -> 
         size_px=size_px,
         focal_px=(focal_px, focal_px),
         centre_px=(np.array(size_px) * rng.normal(0.5, 0.012, 2)).tolist(),
-        distortion=(barrel, 0.9 * barrel**2, *rng.normal(0, 0.0005, 2), 0),
+        distortion=(barrel, 0.9 * barrel**2, rng.normal(0, 0.0005), rng.normal(0, 0.0005), 0),
     )

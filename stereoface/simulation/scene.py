@@ -43,7 +43,9 @@ class Scene:
         self._atlas = np.zeros((tops[-1], max(each.texture.shape[1] for each in surfaces), 3), np.float32)
         for each, top in zip(surfaces, tops, strict=False):
             self._atlas[top : top + len(each.texture), : each.texture.shape[1]] = each.texture
-        self._texels_px = np.vstack([each.texels_px + (0, top) for each, top in zip(surfaces, tops, strict=False)])  # noqa: RUF005
+        self._texels_px = np.vstack(
+            [np.add(each.texels_px, (0, top)) for each, top in zip(surfaces, tops, strict=False)]
+        )
         self._wall = wall
 
         self._tensor = open3d.core.Tensor.from_numpy
@@ -84,7 +86,10 @@ def _directions(camera: Camera, R_camera_subject: np.ndarray, zoom: float) -> np
     """(H, W, 3) rays in the subject's frame, through an even grid that spans the sensor exactly."""
     cells = [max(1, round(side * zoom / _CELL_PX)) for side in camera.size_px]
     x_px, y_px = np.meshgrid(
-        *((np.arange(-1, count + 1) + 0.5) * side / count - 0.5 for count, side in zip(cells, camera.size_px, strict=True))
+        *(
+            (np.arange(-1, count + 1) + 0.5) * side / count - 0.5
+            for count, side in zip(cells, camera.size_px, strict=True)
+        )
     )
     coarse = camera.rays_from_pixels(np.column_stack([x_px.ravel(), y_px.ravel()])) @ R_camera_subject
     fine = cv2.resize(coarse.reshape(*x_px.shape, 3).astype(np.float32), None, fx=_CELL_PX, fy=_CELL_PX)

@@ -22,7 +22,9 @@ class Sensor:
     jpeg_quality: int = 90
     monochrome: bool = False
 
-    def develop(self, radiance: np.ndarray, size_px: tuple[int, int], speed_px_s: np.ndarray, rng: Generator) -> np.ndarray:
+    def develop(
+        self, radiance: np.ndarray, size_px: tuple[int, int], speed_px_s: np.ndarray, rng: Generator
+    ) -> np.ndarray:
         """A uint8 BGR image of `size_px`. `speed_px_s` is the subject's (x, y) motion across the sensor."""
         zoom = radiance.shape[1] / size_px[0]
         blurred = cv2.filter2D(radiance, -1, _streak(speed_px_s * self.shutter_s * zoom))

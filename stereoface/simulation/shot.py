@@ -28,8 +28,14 @@ class Motion:
     rate_rad_s: np.ndarray = field(default_factory=lambda: np.zeros(6))
     phase_rad: np.ndarray = field(default_factory=lambda: np.zeros(6))
 
+    def at(self, time_s: float) -> np.ndarray:
+        return self.rest + self.sway * np.sin(self.rate_rad_s * time_s + self.phase_rad)
+
+    def speed_mm_s(self, time_s: float) -> float:
+        return float(np.linalg.norm(self.at(time_s + _TICK_S)[:3] - self.at(time_s)[:3]) / _TICK_S)
+
     def first_from_subject(self, time_s: float) -> np.ndarray:
-        pose = self.rest + self.sway * np.sin(self.rate_rad_s * time_s + self.phase_rad)
+        pose = self.at(time_s)
         towards = cv2.Rodrigues(np.cross([0, 0, 1], self.rest[:3] / np.linalg.norm(self.rest[:3])))[0]
         return np.column_stack([towards @ _FACING_CAMERA @ cv2.Rodrigues(pose[3:])[0], pose[:3]])
 

@@ -46,14 +46,14 @@ class Staged:
         return replace(self, shot=replace(self.shot, sensors=sensors), rig=miscalibrated(self.shot.rig, self.rng))
 
 
-def stage(assets: Assets, kind: str, number: int, seed: int = 0, *, enrolling: bool = False) -> Staged:
+def stage(assets: Assets, kind: str, number: int, seed: int = 0, *, enrolling: int = 0) -> Staged:
     """The same arguments give the same shot, and no two splits share a random stream.
 
-    With `enrolling`, that shot's member stands live before that shot's rig at another time, in even light.
+    With `enrolling` 1, 2 and so on, that shot's member stands live before its rig at other times, in even light.
     """
     key = [seed, SPLITS.index(assets.split), zlib.crc32(kind.encode()), number]
     lasting, rng = np.random.default_rng([*key, 1]), np.random.default_rng([*key, 2 + enrolling])
-    rig, monochrome = draw_rig(lasting, unlike_share=0 if kind == "one-camera" else 0.15), lasting.random() < 0.1
+    rig, monochrome = (draw_rig(lasting, unlike_share=0 if kind == "one-camera" else 0.15), lasting.random() < 0.1)
     member = draw_person(assets, lasting, rng)
     display = KINDS[LIVE if enrolling else kind].show(
         member, lambda: draw_person(assets, rng, rng, unlike=member.portrait.person), rng
@@ -88,7 +88,9 @@ def _scenes(display: Display, assets: Assets, light: str, rng: Generator) -> lis
     return [(first, second or first)] + ([(then, then)] if then else [])
 
 
-def _draw_sensors(member: Person, display: Display, light: str, monochrome: bool, rng: Generator) -> tuple[Sensor, Sensor]:
+def _draw_sensors(
+    member: Person, display: Display, light: str, monochrome: bool, rng: Generator
+) -> tuple[Sensor, Sensor]:
     # Automatic exposure meters the whole scene, so it makes up for only half of a dark face.
     metered = (0.3 / ((member.skin_lightness + 16) / 116) ** 3) ** 0.5
     low, high = {"dim": (0.15, 0.45), "back": (0.25, 0.6), "glare": (0.9, 1.5)}.get(light, (0.55, 1.3))

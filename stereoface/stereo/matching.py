@@ -69,7 +69,9 @@ def _sgbm(first: np.ndarray, second: np.ndarray) -> np.ndarray:
         lowest, DISPARITY_COUNT, blockSize=5, P1=300, P2=2400, disp12MaxDiff=1, preFilterCap=63,
         mode=cv2.STEREO_SGBM_MODE_SGBM_3WAY,
     )  # fmt: skip
-    sixteenths = matcher.compute(*(cv2.convertScaleAbs(view.clip(-3, 3), alpha=24, beta=128) for view in (first, second)))
+    sixteenths = matcher.compute(
+        *(cv2.convertScaleAbs(view.clip(-3, 3), alpha=24, beta=128) for view in (first, second))
+    )
     found = (sixteenths >= 16 * lowest).astype(np.float32)
     disparity_px = found * sixteenths / 16
     around_px = cv2.blur(disparity_px, (11, 11)) / (cv2.blur(found, (11, 11)) + 1e-3)

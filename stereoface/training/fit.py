@@ -49,7 +49,7 @@ def fit_gate(
     train = train[np.where(train["kind"] == LIVE, reaching_network(train), train["found"])]
     validation = validation[reaching_network(validation)]
     for name, table in (("training", train), ("validation", validation)):
-        if len(set(table["kind"] == LIVE)) < 2:
+        if len(set((table["kind"] == LIVE).tolist())) < 2:
             raise StereofaceError(f"The {name} data lacks usable live or attack frames. Render or record more.")
     keras.utils.set_random_seed(seed)
     model, steps = build_network(), math.ceil(len(train) / _BATCH)
@@ -68,7 +68,9 @@ def fit_gate(
         steps_per_epoch=steps,
         epochs=epochs,
         validation_data=(maps, live[:, None].astype(np.float32)),
-        callbacks=[keras.callbacks.LambdaCallback(on_epoch_end=lambda epoch, _: progress("Training", epoch + 1, epochs))],
+        callbacks=[
+            keras.callbacks.LambdaCallback(on_epoch_end=lambda epoch, _: progress("Training", epoch + 1, epochs))
+        ],
         shuffle=False,
         verbose=0,
     ).history

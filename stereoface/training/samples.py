@@ -9,9 +9,11 @@ from functools import cache
 import numpy as np
 
 from stereoface.capture.frame import StereoFrame
+from stereoface.depthnet import working_range
 from stereoface.recognition.face import Face, face_axis
 from stereoface.recognition.models import load_detector
 from stereoface.simulation.assets import Assets
+from stereoface.simulation.kinds import LIVE
 from stereoface.simulation.staging import Staged, stage
 from stereoface.stereo.depth import FaceDepth, measure_depth
 from stereoface.stereo.relief import MAP_PX
@@ -24,6 +26,10 @@ SAMPLE = np.dtype(
         ("light", "U8"),
         ("heads", "U16"),
         ("true_distance_mm", "f4"),
+        ("farthest_mm", "f4"),
+        ("yaw_deg", "f4"),
+        ("pitch_deg", "f4"),
+        ("speed_mm_s", "f4"),
         ("skin_lightness", "f4"),
         ("found", "?"),
         ("depth_map", "u1", (MAP_PX, MAP_PX)),
@@ -59,21 +65,47 @@ def depth_from_sample(row: np.void) -> FaceDepth:
     return FaceDepth(row["depth_map"], **{name: float(row[name]) for name in _MEASURES})
 
 
+def samples_from_shot(kind: str, staged: Staged, takes: int = 1) -> np.ndarray:
+    """Rows for the shot's first moment, with its true conditions."""
+    exposures, face, rows = staged.shot.expose(0.0), None, []
+    for take in range(takes):
+        staged = staged.retaken() if take else staged
+        frame = StereoFrame(*staged.shot.develop(exposures, staged.rng))
+        face = face or _presented_face(staged, frame)
+        face = face and worker_detector().refind(frame.first, face.box_px)
+        rows.append(sample_from_depth(kind, measure_depth(staged.rig, frame, face) if face else None))
+    table, motion = np.concatenate(rows), staged.shot.motion
+    table["light"], table["heads"] = staged.light, staged.member.head_set
+    table["true_distance_mm"], table["farthest_mm"] = (
+        staged.distance_mm,
+        working_range.distance_range_mm(staged.shot.rig)[1],
+    )
+    table["pitch_deg"], table["yaw_deg"] = np.degrees(motion.at(0.0)[3:5])
+    table["speed_mm_s"], table["skin_lightness"] = motion.speed_mm_s(0.0), staged.member.skin_lightness
+    return table
+
+
+def in_working_range(samples: np.ndarray) -> np.ndarray:
+    """By the scene's true conditions and not by the gate's opinion, so that `unsure` can count as a refusal.
+
+    Attacks may turn and move as they like. A face that was not found is taken to have had light enough.
+    """
+    distance_mm = samples["true_distance_mm"]
+    live = samples["kind"] == LIVE
+    placed = (distance_mm <= samples["farthest_mm"]) & ((distance_mm >= working_range.RANGE_NEAREST_MM) | ~live)
+    # A covered camera is the attack itself, and not poor light.
+    lit = (samples["brightness"] >= working_range.RANGE_BRIGHTNESS) | ~samples["found"] | (samples["kind"] == "covered")
+    posed = (
+        (np.abs(samples["yaw_deg"]) <= working_range.RANGE_YAW_DEG)
+        & (np.abs(samples["pitch_deg"]) <= working_range.RANGE_PITCH_DEG)
+        & (samples["speed_mm_s"] <= working_range.RANGE_SPEED_MM_S)
+    )
+    return placed & lit & (posed | ~live)
+
+
 def _samples(assets: Assets, kind: str, start: int, stop: int, seed: int, takes: int) -> np.ndarray:
-    rows = []
-    for number in range(start, stop):
-        staged, face = stage(assets, kind, number, seed), None
-        exposures = staged.shot.expose(0.0)
-        for take in range(takes):
-            staged = staged.retaken() if take else staged
-            frame = StereoFrame(*staged.shot.develop(exposures, staged.rng))
-            face = face or _presented_face(staged, frame)
-            face = face and worker_detector().refind(frame.first, face.box_px)
-            row = sample_from_depth(kind, measure_depth(staged.rig, frame, face) if face else None)
-            row["light"], row["heads"] = staged.light, staged.member.head_set
-            row["true_distance_mm"], row["skin_lightness"] = staged.distance_mm, staged.member.skin_lightness
-            rows.append(row)
-    return np.concatenate(rows)
+    shots = (stage(assets, kind, number, seed) for number in range(start, stop))
+    return np.concatenate([samples_from_shot(kind, staged, takes) for staged in shots])
 
 
 def _presented_face(staged: Staged, frame: StereoFrame) -> Face | None:

@@ -40,7 +40,9 @@ class Workers:
         portraits = [(each.person, each.image[::50, ::50].tolist()) for each in self.assets.portraits]
         basis = (__version__, job.__name__, self.assets.split, sorted(self.assets.head_sets), portraits)
         prefix = hashlib.sha256(repr(basis).encode()).hexdigest()
-        paths = [self.folder / f"{hashlib.sha256(repr((prefix, task)).encode()).hexdigest()[:24]}.npz" for task in tasks]
+        paths = [
+            self.folder / f"{hashlib.sha256(repr((prefix, task)).encode()).hexdigest()[:24]}.npz" for task in tasks
+        ]
         waiting = [(job, task, path) for task, path in zip(tasks, paths, strict=True) if not path.is_file()]
         if waiting:
             self._work(label, waiting, len(tasks))

@@ -1,0 +1,172 @@
+"""Findings to a Decision. Nothing here reads or writes anything."""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
+from enum import StrEnum
+
+from stereoface.auth.inspector import Finding
+from stereoface.capture.frame import Origin
+from stereoface.errors import StereofaceError
+from stereoface.liveness import Verdict
+from stereoface.recognition.matcher import Member
+
+AGREEING_FRAMES = 3
+EXTRA_FRAMES_PER_SPOOF = 2
+MAX_SPOOF_FRAMES = 3
+MAX_UNKNOWN_FRAMES = 10
+GONE_S = 2.0  # without the face, after which a visit is over
+PAUSE_AFTER_DENIAL_S = 2.0
+
+
+class Outcome(StrEnum):
+    GRANTED = "granted"
+    UNKNOWN = "unknown"
+    SPOOF = "spoof"
+    UNSURE = "unsure"
+    NO_FACE = "no_face"
+    LOCKED = "locked"
+
+
+@dataclass(frozen=True)
+class Decision:
+    """`members` is who was granted, or whom the spoof showed. A decision is true only if it grants."""
+
+    outcome: Outcome
+    reason: str
+    frames: int
+    members: tuple[Member, ...] = field(default=(), repr=False)
+
+    def __bool__(self) -> bool:
+        return self.granted
+
+    @property
+    def granted(self) -> bool:
+        return self.outcome is Outcome.GRANTED
+
+    @property
+    def identity(self) -> str | None:
+        return self.members[0].name if self.granted else None
+
+
+class Attempt:
+    """The evidence of one try at the door, which must come within `limit_s` of its first face."""
+
+    def __init__(self, limit_s: float) -> None:
+        self.frames = 0
+        self._limit_s = limit_s
+        self._start_s: float | None = None
+        self._only_stills = True
+        self._claim: tuple[int | None, Member] | None = None
+        self._agreeing = self._unknown = 0
+        self._verdicts: Counter[Verdict] = Counter()
+        self._reasons: dict[Verdict, Counter[str]] = {verdict: Counter() for verdict in Verdict}
+        self._spoofed: dict[Member, None] = {}
+
+    def add(self, finding: Finding) -> Decision | None:
+        """The decision, as soon as the evidence or the time limit settles it."""
+        first_face = finding.face is not None and self._verdicts[Verdict.NO_FACE] == self.frames
+        # Files are read until a face shows; a camera is given as long for that as for the attempt.
+        if first_face or (self._start_s is None and finding.frame.origin is Origin.LIVE):
+            self._start_s = finding.time_s
+        if self._start_s is not None and finding.time_s - self._start_s > self._limit_s:
+            return self.denial()
+        self._count(finding)
+        spoofs = self._verdicts[Verdict.SPOOF]
+        if spoofs >= MAX_SPOOF_FRAMES or self._unknown >= MAX_UNKNOWN_FRAMES:
+            return self.denial()
+        return self._grant() if self._agreeing >= AGREEING_FRAMES + EXTRA_FRAMES_PER_SPOOF * spoofs else None
+
+    def end(self) -> Decision:
+        """The decision when the source has run out: stills may pass on fewer frames, if all agree."""
+        return self._grant() if self._only_stills and 0 < self._agreeing == self.frames else self.denial()
+
+    def denial(self, cause: str | None = None) -> Decision:
+        """The best account of why nobody was let in. `cause` is a fault that cut the attempt short."""
+        spoofs = self._verdicts[Verdict.SPOOF]
+        # A spoof that is withdrawn in time must still count, or an attacker would have tries for free.
+        if spoofs:
+            return Decision(Outcome.SPOOF, self._commonest(Verdict.SPOOF), self.frames, tuple(self._spoofed))
+        if self._unknown >= (1 if self._only_stills else AGREEING_FRAMES) and self._unknown >= self._agreeing:
+            return Decision(Outcome.UNKNOWN, "a live face that matches nobody allowed", self.frames)
+        if cause:
+            return Decision(Outcome.UNSURE, cause, self.frames)
+        if self._verdicts[Verdict.UNSURE]:
+            return Decision(Outcome.UNSURE, self._commonest(Verdict.UNSURE), self.frames)
+        if self._verdicts[Verdict.LIVE]:
+            return Decision(Outcome.UNSURE, "too few frames agreed: look at the cameras for longer", self.frames)
+        return Decision(Outcome.NO_FACE, "no face: look at the cameras", self.frames)
+
+    def _count(self, finding: Finding) -> None:
+        self.frames += 1
+        self._only_stills &= finding.frame.origin is Origin.STILL
+        self._verdicts[finding.verdict] += 1
+        self._reasons[finding.verdict][finding.reason] += 1
+        if finding.verdict is Verdict.SPOOF and finding.resembles:
+            self._spoofed[finding.resembles] = None
+        elif finding.verdict is Verdict.LIVE and finding.resembles:
+            claim = finding.track, finding.resembles
+            self._agreeing = self._agreeing + 1 if claim == self._claim else 1
+            self._claim = claim
+        elif finding.verdict is Verdict.LIVE:
+            self._unknown += 1
+            self._agreeing = max(self._agreeing - 1, 0)
+
+    def _grant(self) -> Decision:
+        assert self._claim, "agreeing frames have a claim"
+        reason = f"live and recognised in {self._agreeing} of {self.frames} frames"
+        return Decision(Outcome.GRANTED, reason, self.frames, (self._claim[1],))
+
+    def _commonest(self, verdict: Verdict) -> str:
+        return self._reasons[verdict].most_common(1)[0][0]
+
+
+def decisions(findings: Iterable[Finding], limit_s: float, *, watch: bool = False) -> Iterator[Decision]:
+    """One decision; or with `watch` one for each visit, and none for an empty scene.
+
+    A fault yields a denial for the attempt that it cut short, and is then raised.
+    """
+    attempt, pause, face_seen_s = Attempt(limit_s), None, 0.0
+    try:
+        for finding in findings:
+            if pause and pause.covers(finding):
+                continue
+            if watch and not finding.face and not attempt.frames:
+                continue
+            face_seen_s = finding.time_s if finding.face else face_seen_s
+            decision = attempt.add(finding)
+            if decision is None and watch and finding.time_s - face_seen_s > GONE_S:
+                decision = attempt.denial()
+            if decision is not None:
+                attempt, pause = Attempt(limit_s), _Pause(decision, finding)
+                yield decision
+                if not watch:
+                    return
+    except StereofaceError as fault:
+        if attempt.frames:
+            yield attempt.denial(str(fault))
+        raise
+    if not watch:
+        yield attempt.end()
+    elif attempt.frames:
+        # The stills left over after a decision are not "all" of them.
+        yield attempt.denial() if pause else attempt.end()
+
+
+class _Pause:
+    """After a grant, lasts while that person stays, so that a visit is granted once. After a denial, a moment."""
+
+    def __init__(self, decision: Decision, last: Finding) -> None:
+        self._member = decision.members[0] if decision.granted else None
+        self._track = last.track
+        self._until_s = last.time_s + (GONE_S if decision.granted else PAUSE_AFTER_DENIAL_S)
+
+    def covers(self, finding: Finding) -> bool:
+        if finding.time_s > self._until_s:
+            return False
+        if self._member is None:
+            return True
+        stays = finding.resembles == self._member or (finding.track == self._track and not finding.resembles)
+        if stays:
+            self._until_s, self._track = finding.time_s + GONE_S, finding.track
+        return stays

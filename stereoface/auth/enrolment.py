@@ -1,0 +1,89 @@
+"""Choosing the templates to enrol: one person's best frames, as varied as they come."""
+
+from collections import Counter
+from collections.abc import Iterable
+from pathlib import Path
+
+import numpy as np
+
+from stereoface.auth.attempt import AGREEING_FRAMES
+from stereoface.auth.inspector import Finding
+from stereoface.capture.frame import Origin
+from stereoface.capture.images import read_image
+from stereoface.errors import RefusedError
+from stereoface.liveness import Verdict
+from stereoface.recognition.detector import Detector
+from stereoface.recognition.embedder import Embedder
+from stereoface.recognition.tracker import Tracker
+
+TEMPLATES = 5
+MAX_CANDIDATES = 40
+MAX_PHOTOS = 200
+LIVE_LIMIT_S = 30.0
+_MIN_LIVE_PER_SPOOF = 4
+# Similarity to the most typical frame: below the first is surely someone else, below the second a poor frame.
+_OTHER_PERSON, _POOR_FRAME = 0.45, 0.7
+_MIN_PHOTO_FACE_PX = 24
+
+
+def templates_from_findings(findings: Iterable[Finding]) -> np.ndarray:
+    """(N, 512) embeddings of the one live person in view, or RefusedError."""
+    embeddings: list[np.ndarray] = []
+    problems: Counter[str] = Counter()
+    spoofs, needed, start_s = 0, 1, None
+    for finding in findings:
+        if finding.faces_in_view > 1:
+            raise RefusedError(_crowded(f"Frame {finding.frame.name}", finding.faces_in_view))
+        needed = needed if finding.frame.origin is Origin.STILL else AGREEING_FRAMES
+        spoofs += finding.verdict is Verdict.SPOOF
+        if finding.verdict is Verdict.LIVE and finding.embedding is not None:
+            embeddings.append(finding.embedding)
+        else:
+            problems[finding.reason] += 1
+        start_s = finding.time_s if start_s is None else start_s
+        timed_out = finding.frame.origin is Origin.LIVE and finding.time_s - start_s > LIVE_LIMIT_S
+        if timed_out or len(embeddings) + spoofs >= MAX_CANDIDATES:
+            break
+    if spoofs * _MIN_LIVE_PER_SPOOF > len(embeddings):
+        raise RefusedError(
+            f"{spoofs} of {spoofs + len(embeddings)} frames show a picture and not a live face. "
+            "Have the person stand before the cameras, or enrol from a picture with --photo."
+        )
+    if len(embeddings) < needed:
+        problem = problems.most_common(1)[0][0] if problems else "too short: look at the cameras for longer"
+        raise RefusedError(f"Found a live face in {len(embeddings)} frames and need {needed} ({problem}).")
+    return _varied(np.array(embeddings))
+
+
+def templates_from_photos(paths: list[Path], detector: Detector, embedder: Embedder) -> np.ndarray:
+    """(N, 512) embeddings from ordinary pictures of one person, whom the operator vouches for."""
+    if not 1 <= len(paths) <= MAX_PHOTOS:
+        raise RefusedError(f"Expected 1 to {MAX_PHOTOS} photos, got {len(paths)}. Choose a few good ones.")
+    embeddings = []
+    for path in paths:
+        image, tracker = read_image(path), Tracker(detector)
+        face = tracker.update(image)
+        if tracker.face_count > 1:
+            raise RefusedError(_crowded(str(path), tracker.face_count))
+        if face is None or face.size_px < _MIN_PHOTO_FACE_PX:
+            raise RefusedError(f"{path} shows no upright face that is large enough. Crop it closer, or leave it out.")
+        embeddings.append(embedder.embed(image, face))
+    return _varied(np.array(embeddings))
+
+
+def _crowded(place: str, count: int) -> str:
+    return f"{place} shows {count} faces. Enrol with only that person in view."
+
+
+def _varied(embeddings: np.ndarray) -> np.ndarray:
+    """The most typical embedding, and then each time the good one least like those already chosen."""
+    similarities = embeddings @ embeddings.T
+    chosen = [int(similarities.sum(axis=1).argmax())]
+    typicality = similarities[chosen[0]]
+    if typicality.min() < _OTHER_PERSON:
+        raise RefusedError("These frames seem to show more than one person. Enrol one at a time.")
+    candidates = set(np.flatnonzero(typicality >= _POOR_FRAME).tolist()) - set(chosen)
+    while candidates and len(chosen) < TEMPLATES:
+        chosen.append(min(sorted(candidates), key=lambda index: similarities[index, chosen].max()))
+        candidates.remove(chosen[-1])
+    return embeddings[chosen]

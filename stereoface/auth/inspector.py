@@ -1,0 +1,121 @@
+"""One frame to one Finding: the face, whether it is alive, and whose it is."""
+
+import time
+import zlib
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+
+from stereoface.capture.frame import Origin, StereoFrame
+from stereoface.liveness import Liveness, LivenessMethod, Verdict
+from stereoface.recognition.detector import Detector
+from stereoface.recognition.embedder import Embedder
+from stereoface.recognition.face import Face, face_axis
+from stereoface.recognition.matcher import Member
+from stereoface.recognition.tracker import Tracker
+
+MAX_SPEED = 4.0  # face sizes a second, about 0.27 m/s: faster is someone walking past
+_STILL_INTERVAL_S = 0.1  # stills have no time of their own
+
+Identify = Callable[[np.ndarray], tuple[Member | None, float | None]]
+"""An embedding to the member whom it matches, if any, and its similarity to the nearest one."""
+
+
+@dataclass(frozen=True, eq=False)
+class Finding:
+    """Liveness and identity of the same face in the same frame.
+
+    `resembles` is whom the face matches even if it is a spoof; only `identity` means that they are there.
+    """
+
+    frame: StereoFrame = field(repr=False)
+    time_s: float
+    liveness: Liveness
+    face: Face | None = field(default=None, repr=False)
+    faces_in_view: int = 0
+    embedding: np.ndarray | None = field(default=None, repr=False)
+    resembles: Member | None = None
+    similarity: float | None = None
+
+    @property
+    def verdict(self) -> Verdict:
+        return self.liveness.verdict
+
+    @property
+    def reason(self) -> str:
+        return self.liveness.reason
+
+    @property
+    def identity(self) -> str | None:
+        return self.resembles.name if self.resembles and self.verdict is Verdict.LIVE else None
+
+    @property
+    def track(self) -> int | None:
+        """Stills cannot be followed from one to the next, so they all count as one track."""
+        return None if self.face is None else 0 if self.frame.origin is Origin.STILL else self.face.track
+
+
+@dataclass(frozen=True)
+class Inspector:
+    detector: Detector
+    embedder: Embedder
+    method: LivenessMethod
+
+    def findings(
+        self, frames: Iterable[StereoFrame], identify: Identify | None = None, *, search: bool = False
+    ) -> Iterator[Finding]:
+        """A finding for the largest face of each frame. `search` counts the faces in every frame."""
+        tracker, previous, freeze_watch = Tracker(self.detector), None, _FreezeWatch()
+        for index, frame in enumerate(frames):
+            self.method.check(frame)
+            face = tracker.update(frame.first, search=search or frame.origin is Origin.STILL)
+            nobody = Liveness(Verdict.NO_FACE, "no face: look at the cameras")
+            finding = Finding(frame, _time_s(frame, index), nobody, face, tracker.face_count)
+            if face:
+                if frame.origin is Origin.LIVE and freeze_watch.repeats(frame):
+                    finding = _unsure(finding, "a camera is repeating one picture: check it")
+                elif previous and _speed(previous, finding) > MAX_SPEED:
+                    finding = _unsure(finding, "moving: hold still")
+                else:
+                    finding = self._judged(finding, face, identify)
+            yield (previous := finding)
+
+    def _judged(self, finding: Finding, face: Face, identify: Identify | None) -> Finding:
+        liveness = self.method.judge(finding.frame, face)
+        if liveness.verdict is Verdict.UNSURE:
+            return replace(finding, liveness=liveness)
+        embedding = self.embedder.embed(finding.frame.first, face)
+        member, similarity = identify(embedding) if identify else (None, None)
+        return replace(finding, liveness=liveness, embedding=embedding, resembles=member, similarity=similarity)
+
+
+def _time_s(frame: StereoFrame, index: int) -> float:
+    if frame.time_s is not None:
+        return frame.time_s
+    return time.monotonic() if frame.origin is Origin.LIVE else index * _STILL_INTERVAL_S
+
+
+def _unsure(finding: Finding, reason: str) -> Finding:
+    return replace(finding, liveness=Liveness(Verdict.UNSURE, reason))
+
+
+def _speed(before: Finding, now: Finding) -> float:
+    """In face sizes a second; zero where it cannot be known."""
+    if now.frame.origin is Origin.STILL or not (before.face and now.face) or before.track != now.track:
+        return 0.0
+    step_px = face_axis(now.face.landmarks_px)[0] - face_axis(before.face.landmarks_px)[0]
+    # Over a few milliseconds, the detector's jitter alone would look like speed.
+    return float(np.linalg.norm(step_px)) / now.face.size_px / max(now.time_s - before.time_s, 0.03)
+
+
+class _FreezeWatch:
+    """A working sensor never repeats its noise, so a repeated image is no evidence that anyone is there."""
+
+    def __init__(self) -> None:
+        self._checksums: list[int | None] = [None, None]
+
+    def repeats(self, frame: StereoFrame) -> bool:
+        before = self._checksums
+        self._checksums = [zlib.crc32(image[::16].tobytes()) for image in (frame.first, frame.second)]
+        return any(old == new for old, new in zip(before, self._checksums, strict=True))

@@ -1,0 +1,80 @@
+"""Delays after repeated failures, kept in the database so that they survive a restart."""
+
+import math
+import time
+from dataclasses import dataclass
+
+import sqlalchemy as sa
+
+from stereoface.auth.attempt import Decision, Outcome
+from stereoface.database import failures, people
+from stereoface.recognition.gallery import Gallery
+
+FREE_FAILURES = 5
+_RIG = "rig"
+
+
+@dataclass(frozen=True)
+class _Policy:
+    """The delay doubles with each further failure. The count is forgotten after `memory_s` without one."""
+
+    first_delay_s: float
+    max_delay_s: float
+    memory_s: float
+
+    def delay_s(self, tally: int) -> float:
+        if tally < FREE_FAILURES:
+            return 0.0
+        return min(self.first_delay_s * 2 ** min(tally - FREE_FAILURES, 30), self.max_delay_s)
+
+
+_MEMBER_POLICY = _Policy(first_delay_s=30, max_delay_s=3600, memory_s=86400)
+# Anyone can show an unknown face, so this must never keep members out for long.
+_RIG_POLICY = _Policy(first_delay_s=5, max_delay_s=30, memory_s=600)
+
+
+def settle(gallery: Gallery, decision: Decision) -> Decision:
+    """The decision that stands once lockouts are applied, counted and written to the audit trail."""
+    if decision.outcome is Outcome.NO_FACE:
+        return decision
+    with gallery.database.transaction() as connection:
+        settled = decision if decision.outcome is Outcome.UNSURE else _apply(connection, decision)
+        name = ", ".join(member.name for member in decision.members) or None
+        gallery.audit.add(connection, settled.outcome, name, settled.reason)
+    return settled
+
+
+def unlock(gallery: Gallery, name: str | None = None) -> None:
+    """Forget the rig's failures, and those of one person or, with no name, of everyone."""
+    member = None if name is None else gallery.member(name)
+    with gallery.database.transaction() as connection:
+        connection.execute(failures.delete().where(failures.c.subject.in_([member.id, _RIG]) if member else sa.true()))
+        gallery.audit.add(connection, "unlocked", member.name if member else None)
+
+
+def _apply(connection: sa.Connection, decision: Decision) -> Decision:
+    member_ids = [member.id for member in decision.members]
+    tallies = {subject: _standing(connection, subject) for subject in (_RIG, *member_ids)}
+    # The same answer for a live face and a spoof, so that a locked door tells an attacker nothing.
+    if (wait_s := max(wait_s for _, wait_s in tallies.values())) > 0:
+        return Decision(Outcome.LOCKED, f"too many failed attempts: wait {math.ceil(wait_s)} s", decision.frames)
+    if decision.granted and not connection.scalar(sa.select(people.c.id).where(people.c.id == member_ids[0])):
+        return Decision(Outcome.UNKNOWN, "removed from the gallery during the attempt", decision.frames)
+    subjects = {Outcome.GRANTED: list(tallies), Outcome.SPOOF: member_ids, Outcome.UNKNOWN: [_RIG]}[decision.outcome]
+    connection.execute(failures.delete().where(failures.c.subject.in_(subjects)))
+    for subject in [] if decision.granted else subjects:
+        tally = tallies[subject][0] + 1
+        connection.execute(failures.insert().values(subject=subject, tally=tally, last_at_s=time.time()))
+    return decision
+
+
+def _standing(connection: sa.Connection, subject: str) -> tuple[int, float]:
+    """The failures that still count, and the seconds left to wait."""
+    policy, now_s = _RIG_POLICY if subject == _RIG else _MEMBER_POLICY, time.time()
+    own = failures.c.subject == subject
+    # A clock that was set back restarts the delay, rather than stretching it by the difference.
+    connection.execute(failures.update().where(own, failures.c.last_at_s > now_s).values(last_at_s=now_s))
+    row = connection.execute(failures.select().where(own)).first()
+    if row is None or now_s - row.last_at_s > policy.memory_s:
+        return 0, 0.0
+    return row.tally, row.last_at_s + policy.delay_s(row.tally) - now_s

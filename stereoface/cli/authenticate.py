@@ -1,0 +1,53 @@
+from contextlib import closing
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from stereoface.cli.common import (
+    DENIED,
+    HomeOption,
+    JsonOption,
+    Sources,
+    UserOption,
+    chosen_home,
+    coaching,
+    open_authenticator,
+    show,
+)
+from stereoface.liveness import Verdict
+
+if TYPE_CHECKING:
+    from stereoface.auth.attempt import Decision
+    from stereoface.auth.inspector import Finding
+
+
+def authenticate(
+    context: typer.Context,
+    sources: Sources = None,
+    user: UserOption = None,
+    watch: Annotated[bool, typer.Option("--watch", help="Keep going, with a line for each visit.")] = False,
+    home: HomeOption = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Decide whether a live, enrolled person is before the cameras."""
+    door = open_authenticator(chosen_home(context, home))
+    granted = False
+    with closing(door.frames(*sources or ())) as frames, coaching() as say:
+
+        def coach(finding: "Finding") -> None:
+            # Advice helps a member; a running verdict would only help an attacker to aim.
+            say("hold still" if finding.verdict in (Verdict.LIVE, Verdict.SPOOF) else finding.reason)
+
+        for decision in door.watch(frames, user, coach) if watch else [door.authenticate(frames, user, coach)]:
+            _show(decision, as_json)
+            granted |= decision.granted
+    if not granted:
+        raise typer.Exit(DENIED)
+
+
+def _show(decision: "Decision", as_json: bool) -> None:
+    fields = {name: getattr(decision, name) for name in ("outcome", "identity", "reason", "frames")}
+    if decision.granted:
+        show(as_json, fields, f"Granted: {decision.identity} ({decision.reason}).", "green")
+    else:
+        show(as_json, fields, f"Denied, {decision.outcome.replace('_', ' ')} ({decision.reason}).", "red")

@@ -1,0 +1,101 @@
+"""Options and output that the commands share. Results go to stdout, and everything else to stderr."""
+
+import json
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from stereoface.home import Home
+
+if TYPE_CHECKING:
+    from stereoface.auth.authenticator import Authenticator
+    from stereoface.training.workers import Progress
+
+DENIED, BAD_INPUT = 1, 2
+HOME_HELP = "The folder with the rig, settings and gallery. Default: STEREOFACE_HOME, or your data folder."
+
+Sources = Annotated[
+    list[str] | None,
+    typer.Argument(
+        metavar="[SOURCE [SOURCE]]",
+        show_default=False,
+        help="Two cameras (index, device, URL), videos, images, folders or globs; or one that holds both "
+        "sides. Default: the rig's own cameras.",
+    ),
+]
+HomeOption = Annotated[str | None, typer.Option("--home", metavar="DIR", help=HOME_HELP)]
+JsonOption = Annotated[bool, typer.Option("--json", help="Print one JSON object a line.")]
+UserOption = Annotated[str | None, typer.Option(metavar="NAME", help="Compare with this person only.")]
+
+
+def chosen_home(context: typer.Context, home: str | None) -> Home:
+    """--home may come before the command or after it."""
+    return Home.at(home or context.obj)
+
+
+def open_authenticator(home: Home, *, needs_rig: bool = True) -> "Authenticator":
+    from stereoface.auth.authenticator import Authenticator
+    from stereoface.cli.models import fetch_if_ours
+
+    authenticator = Authenticator(home.folder)
+    if needs_rig:
+        _ = authenticator.rig  # say that it is missing before a long download, not after
+    fetch_if_ours(authenticator.settings.facenet)
+    return authenticator
+
+
+def show(as_json: bool, fields: dict[str, Any], text: str, colour: str | None = None) -> None:
+    if as_json:
+        print(json.dumps(fields), flush=True)
+    else:
+        typer.secho(_printable(text), fg=colour)
+
+
+def complain(message: str) -> None:
+    typer.secho(_printable(message), fg="red", err=True)
+
+
+def rounded(value: float | None, digits: int) -> float | None:
+    return None if value is None else round(value, digits)
+
+
+@contextmanager
+def coaching() -> Iterator[Callable[[str], None]]:
+    """A line on the terminal that is rewritten in place, and gone afterwards. Silent in a pipe."""
+    if not sys.stderr.isatty():
+        yield lambda _: None
+        return
+    from rich.console import Console
+    from rich.text import Text
+
+    with Console(stderr=True).status("Starting") as status:
+        yield lambda advice: status.update(Text(advice))
+
+
+@contextmanager
+def progress_bars() -> Iterator["Progress"]:
+    """Bars on a terminal, and a line for each tenth in a log."""
+    from rich.console import Console
+    from rich.progress import Progress
+
+    tasks: dict[str, Any] = {}
+    with Progress(console=Console(stderr=True), disable=not sys.stderr.isatty()) as bars:
+
+        def report(label: str, done: int, total: int) -> None:
+            if label not in tasks:
+                tasks[label] = bars.add_task(label)
+            bars.update(tasks[label], completed=done, total=total)
+            if bars.disable and done * 10 // total != (done - 1) * 10 // total:
+                print(f"{label}: {done} of {total}", file=sys.stderr, flush=True)
+
+        yield report
+
+
+def _printable(text: str) -> str:
+    """File names may hold escape sequences or undecodable bytes, which must not reach the terminal."""
+    return "".join(
+        ascii(each)[1:-1] if (each < " " and each != "\n") or "\ud800" <= each <= "\udfff" else each for each in text
+    )

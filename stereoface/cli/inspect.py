@@ -1,0 +1,45 @@
+from contextlib import closing
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from stereoface.cli.common import HomeOption, JsonOption, Sources, chosen_home, open_authenticator, rounded, show
+from stereoface.liveness import Verdict
+
+_COLOURS = {Verdict.LIVE: "green", Verdict.SPOOF: "red", Verdict.UNSURE: "yellow"}
+
+
+def inspect(
+    context: typer.Context,
+    sources: Sources = None,
+    save: Annotated[
+        Path | None, typer.Option(metavar="DIR", help="Write a picture of each frame's face, depth and verdict here.")
+    ] = None,
+    home: HomeOption = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Show what is made of each frame. Decides and records nothing."""
+    from stereoface.auth.picture import picture_from_finding
+    from stereoface.capture.images import write_image
+
+    door = open_authenticator(chosen_home(context, home))
+    with closing(door.frames(*sources or ())) as frames:
+        for index, finding in enumerate(door.inspect(frames)):
+            name, liveness = finding.frame.name, finding.liveness
+            fields = {
+                "frame": name,
+                "verdict": finding.verdict,
+                "reason": finding.reason,
+                "confidence": rounded(liveness.confidence, 4),
+                "distance_mm": rounded(liveness.distance_mm, 1),
+                "identity": finding.identity,
+                "similarity": rounded(finding.similarity, 4),
+            }
+            figures = (f"{key} {fields[key]}" for key in list(fields)[3:] if fields[key] is not None)
+            text = ", ".join([f"{name}: {finding.verdict} ({finding.reason})", *figures])
+            show(as_json, fields, text, _COLOURS.get(finding.verdict))
+            if save:
+                # The index keeps pictures in order, and apart from the images that they were made from.
+                stem = f"-{Path(name).stem[:50]}" if isinstance(name, str) else ""
+                write_image(save / f"{index:06}{stem}.png", picture_from_finding(finding))

@@ -1,0 +1,36 @@
+from contextlib import closing
+from typing import Annotated
+
+import typer
+
+from stereoface.cli.common import HomeOption, JsonOption, Sources, chosen_home, coaching, show
+
+
+def record(
+    context: typer.Context,
+    person: Annotated[str, typer.Option(metavar="NAME", help="Whose face is shown, live or in a picture.")],
+    kind: Annotated[str, typer.Option(metavar="WORD", help="`live`, or your word for the attack, such as `print`.")],
+    sources: Sources = None,
+    seconds: Annotated[float, typer.Option(min=0.1, max=60, help="How much of a camera or video to keep.")] = 5.0,
+    home: HomeOption = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Save a labelled clip for `evaluate` and `train`. This stores face images, unencrypted."""
+    from stereoface.auth.authenticator import Authenticator
+    from stereoface.training.recordings import new_label, record_clip
+
+    door = Authenticator(chosen_home(context, home).folder)
+    folder = door.home.recordings_folder
+    label = new_label(folder, person, kind, door.rig)
+    with closing(door.frames(*sources or ())) as frames, coaching() as coach:
+        clip, count = record_clip(folder, label, frames, seconds, coach)
+    fields = {
+        "clip": str(clip.folder),
+        "person": label.person,
+        "kind": label.kind,
+        "split": label.split,
+        "frames": count,
+    }
+    show(
+        as_json, fields, f"Saved {count} {label.kind} frames of {label.person} ({label.split} split) to {clip.folder}."
+    )

@@ -1,0 +1,120 @@
+"""Labelled clips from the user's own rig. These are face images, kept only because the user asked."""
+
+import json
+import re
+import shutil
+import tempfile
+import time
+import uuid
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal
+
+import numpy as np
+from pydantic import BaseModel, ConfigDict
+
+from stereoface.calibration.rig import Rig
+from stereoface.capture.frame import Origin, StereoFrame
+from stereoface.capture.images import write_image
+from stereoface.capture.sources import read_frames
+from stereoface.errors import SourceError, StereofaceError, explain_invalid
+from stereoface.files import make_private_folder, write_private
+from stereoface.names import clean_name, name_key
+from stereoface.recognition.detector import Detector
+from stereoface.recognition.tracker import Tracker
+from stereoface.simulation.assets import Split
+from stereoface.stereo.depth import measure_depth
+from stereoface.training.samples import SAMPLE, sample_from_depth
+
+MAX_FRAMES = 1000
+_LABEL_FILE = "clip.json"
+_FPS = 10  # closer frames add little that is new
+# People take these in turn as they are first recorded, so that three people fill every split.
+_SPLIT_TURNS: tuple[Split, ...] = ("train", "test", "validation", "train", "train")
+
+
+class Label(BaseModel):
+    """`person` is whose face is shown, live or not. `kind` is "live" or the user's word for the attack."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid")
+
+    format_version: Literal[1] = 1
+    person: str
+    kind: str
+    split: Split
+    rig: Rig
+
+
+@dataclass(frozen=True)
+class Recording:
+    folder: Path
+    label: Label
+
+    def frames(self) -> Iterable[StereoFrame]:
+        for index, still in enumerate(read_frames(self.folder)):
+            yield StereoFrame(still.first, still.second, still.name, Origin.VIDEO, index / _FPS)
+
+    def samples(self, detector: Detector) -> np.ndarray:
+        tracker, rows = Tracker(detector), []
+        for frame in self.frames():
+            self.label.rig.check_fits(frame)
+            face = tracker.update(frame.first)
+            rows.append(
+                sample_from_depth(self.label.kind, measure_depth(self.label.rig, frame, face) if face else None)
+            )
+        return np.concatenate(rows)
+
+
+def read_recordings(folder: Path) -> list[Recording]:
+    recordings = []
+    for path in sorted(folder.glob(f"[!.]*/{_LABEL_FILE}")):
+        try:
+            recordings.append(Recording(path.parent, Label.model_validate(json.loads(path.read_bytes()))))
+        except ValueError as error:
+            raise StereofaceError(f"{path} cannot be used ({explain_invalid(error)}). Delete that clip.") from error
+    return recordings
+
+
+def samples_from_recordings(recordings: Iterable[Recording], detector: Detector) -> np.ndarray:
+    return np.concatenate([np.zeros(0, SAMPLE), *(each.samples(detector) for each in recordings)])
+
+
+def new_label(folder: Path, person: str, kind: str, rig: Rig) -> Label:
+    """A person keeps their split for good, so that later recordings never move anyone out of the test."""
+    kind = "-".join(kind.casefold().split())
+    if not re.fullmatch(r"[\w-]{1,24}", kind):
+        raise StereofaceError(f"Expected `live` or a short word for the attack, such as `print`, got {kind!r}.")
+    splits = {name_key(each.label.person): each.label.split for each in read_recordings(folder)}
+    split = splits.get(name_key(person)) or _SPLIT_TURNS[len(splits) % len(_SPLIT_TURNS)]
+    return Label(person=clean_name(person), kind=kind, split=split, rig=rig.model_copy(update={"sources": ()}))
+
+
+def record_clip(
+    folder: Path, label: Label, frames: Iterable[StereoFrame], limit_s: float, coach: Callable[[str], None]
+) -> tuple[Recording, int]:
+    """Save a clip whole or not at all, and return it with its number of frames."""
+    make_private_folder(folder)
+    draft = Path(tempfile.mkdtemp(dir=folder, prefix="."))
+    try:
+        count, start_s = 0, None
+        for frame in frames:
+            label.rig.check_fits(frame)
+            if frame.origin is not Origin.STILL:
+                now_s = time.monotonic() if frame.time_s is None else frame.time_s
+                start_s = now_s if start_s is None else start_s
+                if now_s - start_s >= limit_s:
+                    break
+                if now_s - start_s < count / _FPS - 1e-6:
+                    continue
+            if count == MAX_FRAMES:
+                raise SourceError(f"A clip holds at most {MAX_FRAMES} frames. Record it in parts.")
+            for side, image in (("cam0", frame.first), ("cam1", frame.second)):
+                write_image(draft / side / f"{count:04}.jpg", image, jpeg_quality=98)
+            count += 1
+            coach(f"recording: {count} frames")
+        write_private(draft / _LABEL_FILE, label.model_dump_json(indent=2).encode())
+        clip = draft.rename(folder / f"{time.strftime('%Y%m%d-%H%M%S')}-{uuid.uuid4().hex[:6]}")
+        return Recording(clip, label), count
+    finally:
+        shutil.rmtree(draft, ignore_errors=True)

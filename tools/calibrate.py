@@ -1,0 +1,6 @@
+"""The same as `stereoface calibrate`."""
+
+from stereoface.cli import main
+
+if __name__ == "__main__":
+    main("calibrate")
