@@ -1,8 +1,13 @@
-"""Writing files that only their owner can read, and that are never seen half written."""
+"""Paths as users type them, and files that only their owner can read and that are never half written."""
 
 import os
 import tempfile
 from pathlib import Path
+
+
+def typed_path(text: str | os.PathLike[str]) -> Path:
+    """With ~ expanded. Path.expanduser would raise for a file that is really called ~name."""
+    return Path(os.path.expanduser(text))  # noqa: PTH111
 
 
 def make_private_folder(folder: Path) -> None:

@@ -7,6 +7,8 @@ from typing import Self
 
 import platformdirs
 
+from stereoface.files import typed_path
+
 
 @dataclass(frozen=True)
 class Home:
@@ -16,7 +18,7 @@ class Home:
     def at(cls, folder: str | os.PathLike[str] | None = None) -> Self:
         """`folder`, or else STEREOFACE_HOME, or else the platform's folder for a user's data."""
         chosen = folder or os.environ.get("STEREOFACE_HOME") or platformdirs.user_data_path("stereoface")
-        return cls(Path(chosen).expanduser())
+        return cls(typed_path(chosen))
 
     @property
     def rig_path(self) -> Path:

@@ -38,7 +38,11 @@ def test_webcams(shared_data, home):
     assert_no_attack_is_live(door, webcams / "attacks")
 
 
-@pytest.mark.parametrize(("name", "baseline_mm"), [("opencv", 3.33 * 25), ("side-by-side", 57), ("degenerate", None)])
+@pytest.mark.parametrize(("name", "baseline_mm"), [("opencv", 3.33 * 25), ("side-by-side", 57)])
 def test_boards(shared_data, name, baseline_mm):
     rig = sf.calibrate(sf.read_frames(shared_data / "boards" / name), sf.Board()).rig
-    assert (rig and rig.baseline_mm) == pytest.approx(baseline_mm, rel=0.02)
+    assert rig.baseline_mm == pytest.approx(baseline_mm, rel=0.02)
+
+
+def test_degenerate_boards_are_refused(shared_data):
+    assert sf.calibrate(sf.read_frames(shared_data / "boards/degenerate"), sf.Board()).verdict == "refused"

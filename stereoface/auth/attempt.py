@@ -30,12 +30,17 @@ class Outcome(StrEnum):
 
 @dataclass(frozen=True)
 class Decision:
-    """`members` is who was granted, or whom the spoof showed. A decision is true only if it grants."""
+    """A decision is true only if it grants.
+
+    `members` is who was granted, or whom the spoof showed. `stranger` is whether an unknown face tried.
+    """
 
     outcome: Outcome
     reason: str
     frames: int
     members: tuple[Member, ...] = field(default=(), repr=False)
+    stranger: bool = field(default=False, repr=False)
+    origin: Origin | None = None
 
     def __bool__(self) -> bool:
         return self.granted
@@ -58,7 +63,9 @@ class Attempt:
         self._start_s: float | None = None
         self._only_stills = True
         self._claim: tuple[int | None, Member] | None = None
-        self._agreeing = self._unknown = 0
+        self._origin: Origin | None = None
+        self._agreeing = 0
+        self._unknown: Counter[int | None] = Counter()  # live frames that matched nobody, by track
         self._verdicts: Counter[Verdict] = Counter()
         self._reasons: dict[Verdict, Counter[str]] = {verdict: Counter() for verdict in Verdict}
         self._spoofed: dict[Member, None] = {}
@@ -73,7 +80,7 @@ class Attempt:
             return self.denial()
         self._count(finding)
         spoofs = self._verdicts[Verdict.SPOOF]
-        if spoofs >= MAX_SPOOF_FRAMES or self._unknown >= MAX_UNKNOWN_FRAMES:
+        if spoofs >= MAX_SPOOF_FRAMES or self._unknown.total() >= MAX_UNKNOWN_FRAMES:
             return self.denial()
         return self._grant() if self._agreeing >= AGREEING_FRAMES + EXTRA_FRAMES_PER_SPOOF * spoofs else None
 
@@ -83,22 +90,25 @@ class Attempt:
 
     def denial(self, cause: str | None = None) -> Decision:
         """The best account of why nobody was let in. `cause` is a fault that cut the attempt short."""
-        spoofs = self._verdicts[Verdict.SPOOF]
+        # One look each from several passers-by is not a try at the door.
+        looks = max(self._unknown.values(), default=0)
+        stranger = looks >= max(self._agreeing, 1 if self._only_stills else AGREEING_FRAMES)
         # A spoof that is withdrawn in time must still count, or an attacker would have tries for free.
-        if spoofs:
-            return Decision(Outcome.SPOOF, self._commonest(Verdict.SPOOF), self.frames, tuple(self._spoofed))
-        if self._unknown >= (1 if self._only_stills else AGREEING_FRAMES) and self._unknown >= self._agreeing:
-            return Decision(Outcome.UNKNOWN, "a live face that matches nobody allowed", self.frames)
-        if cause:
-            return Decision(Outcome.UNSURE, cause, self.frames)
-        if self._verdicts[Verdict.UNSURE]:
-            return Decision(Outcome.UNSURE, self._commonest(Verdict.UNSURE), self.frames)
-        if self._verdicts[Verdict.LIVE]:
-            return Decision(Outcome.UNSURE, "too few frames agreed: look at the cameras for longer", self.frames)
-        return Decision(Outcome.NO_FACE, "no face: look at the cameras", self.frames)
+        if self._verdicts[Verdict.SPOOF]:
+            outcome, reason = Outcome.SPOOF, self._commonest(Verdict.SPOOF)
+        elif stranger:
+            outcome, reason = Outcome.UNKNOWN, "a live face that matches nobody allowed"
+        elif cause or self._verdicts[Verdict.UNSURE]:
+            outcome, reason = Outcome.UNSURE, cause or self._commonest(Verdict.UNSURE)
+        elif self._verdicts[Verdict.LIVE]:
+            outcome, reason = Outcome.UNSURE, "too few frames agreed: look at the cameras for longer"
+        else:
+            outcome, reason = Outcome.NO_FACE, "no face: look at the cameras"
+        return Decision(outcome, reason, self.frames, tuple(self._spoofed), stranger, self._origin)
 
     def _count(self, finding: Finding) -> None:
         self.frames += 1
+        self._origin = finding.frame.origin
         self._only_stills &= finding.frame.origin is Origin.STILL
         self._verdicts[finding.verdict] += 1
         self._reasons[finding.verdict][finding.reason] += 1
@@ -109,13 +119,13 @@ class Attempt:
             self._agreeing = self._agreeing + 1 if claim == self._claim else 1
             self._claim = claim
         elif finding.verdict is Verdict.LIVE:
-            self._unknown += 1
+            self._unknown[finding.track] += 1
             self._agreeing = max(self._agreeing - 1, 0)
 
     def _grant(self) -> Decision:
         assert self._claim, "agreeing frames have a claim"
         reason = f"live and recognised in {self._agreeing} of {self.frames} frames"
-        return Decision(Outcome.GRANTED, reason, self.frames, (self._claim[1],))
+        return Decision(Outcome.GRANTED, reason, self.frames, (self._claim[1],), origin=self._origin)
 
     def _commonest(self, verdict: Verdict) -> str:
         return self._reasons[verdict].most_common(1)[0][0]

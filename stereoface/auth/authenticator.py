@@ -141,6 +141,11 @@ class _Identifier:
         self._checked_s, self._revision = time.monotonic(), self._gallery.revision()
         self._matcher = self._gallery.matcher(self._thresholds.model_id, self._user)
         people = len(self._matcher.members)
+        if not people and self._user is None and self._gallery.people():
+            raise GalleryError(
+                f"Nobody was enrolled with {self._thresholds.model_id}. "
+                "Set `facenet` back in the settings, or enrol everyone again with --replace."
+            )
         if people > self._thresholds.max_people:
             raise GalleryError(
                 f"{people} people are enrolled, and false matches were measured for up to "

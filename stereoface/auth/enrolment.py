@@ -14,6 +14,7 @@ from stereoface.errors import RefusedError
 from stereoface.liveness import Verdict
 from stereoface.recognition.detector import Detector
 from stereoface.recognition.embedder import Embedder
+from stereoface.recognition.thresholds import MIN_COSINE
 from stereoface.recognition.tracker import Tracker
 
 TEMPLATES = 5
@@ -21,8 +22,10 @@ MAX_CANDIDATES = 40
 MAX_PHOTOS = 200
 LIVE_LIMIT_S = 30.0
 _MIN_LIVE_PER_SPOOF = 4
-# Similarity to the most typical frame: below the first is surely someone else, below the second a poor frame.
-_OTHER_PERSON, _POOR_FRAME = 0.45, 0.7
+# Similarity to the most typical frame: below the first is surely someone else, and one that would not
+# match it is left out, or a lookalike in one frame could be blended into the member's template.
+_OTHER_PERSON, _POOR_FRAME = 0.45, MIN_COSINE
+_LIVE_INTERVAL_S = 0.1  # spreads a camera's candidates over long enough to turn one's head
 _MIN_PHOTO_FACE_PX = 24
 
 
@@ -30,10 +33,13 @@ def templates_from_findings(findings: Iterable[Finding]) -> np.ndarray:
     """(N, 512) embeddings of the one live person in view, or RefusedError."""
     embeddings: list[np.ndarray] = []
     problems: Counter[str] = Counter()
-    spoofs, needed, start_s = 0, 1, None
+    spoofs, needed, start_s, next_s = 0, 1, None, -np.inf
     for finding in findings:
         if finding.faces_in_view > 1:
             raise RefusedError(_crowded(f"Frame {finding.frame.name}", finding.faces_in_view))
+        if finding.frame.origin is Origin.LIVE and finding.time_s < next_s and len(embeddings) >= needed:
+            continue
+        next_s = finding.time_s + _LIVE_INTERVAL_S
         needed = needed if finding.frame.origin is Origin.STILL else AGREEING_FRAMES
         spoofs += finding.verdict is Verdict.SPOOF
         if finding.verdict is Verdict.LIVE and finding.embedding is not None:

@@ -2,7 +2,7 @@
 
 import math
 import time
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import sqlalchemy as sa
 
@@ -40,7 +40,12 @@ def settle(gallery: Gallery, decision: Decision) -> Decision:
     with gallery.database.transaction() as connection:
         settled = decision if decision.outcome is Outcome.UNSURE else _apply(connection, decision)
         name = ", ".join(member.name for member in decision.members) or None
-        gallery.audit.add(connection, settled.outcome, name, settled.reason)
+        details = [settled.reason]
+        if settled.outcome is not decision.outcome:
+            details.append(f"otherwise {decision.outcome}")
+        if decision.origin:
+            details.append(f"{decision.origin.value} source")
+        gallery.audit.add(connection, settled.outcome, name, "; ".join(details))
     return settled
 
 
@@ -54,17 +59,21 @@ def unlock(gallery: Gallery, name: str | None = None) -> None:
 
 def _apply(connection: sa.Connection, decision: Decision) -> Decision:
     member_ids = [member.id for member in decision.members]
-    tallies = {subject: _standing(connection, subject) for subject in (_RIG, *member_ids)}
+    standings = {subject: _standing(connection, subject) for subject in (_RIG, *member_ids)}
+    if not decision.granted:
+        # Each is charged on its own, so that showing a locked member's photo does not shield another's.
+        for subject in member_ids + [_RIG] * decision.stranger:
+            tally, wait_s = standings[subject]
+            if wait_s <= 0:
+                connection.execute(failures.delete().where(failures.c.subject == subject))
+                connection.execute(failures.insert().values(subject=subject, tally=tally + 1, last_at_s=time.time()))
     # The same answer for a live face and a spoof, so that a locked door tells an attacker nothing.
-    if (wait_s := max(wait_s for _, wait_s in tallies.values())) > 0:
-        return Decision(Outcome.LOCKED, f"too many failed attempts: wait {math.ceil(wait_s)} s", decision.frames)
-    if decision.granted and not connection.scalar(sa.select(people.c.id).where(people.c.id == member_ids[0])):
-        return Decision(Outcome.UNKNOWN, "removed from the gallery during the attempt", decision.frames)
-    subjects = {Outcome.GRANTED: list(tallies), Outcome.SPOOF: member_ids, Outcome.UNKNOWN: [_RIG]}[decision.outcome]
-    connection.execute(failures.delete().where(failures.c.subject.in_(subjects)))
-    for subject in [] if decision.granted else subjects:
-        tally = tallies[subject][0] + 1
-        connection.execute(failures.insert().values(subject=subject, tally=tally, last_at_s=time.time()))
+    if (wait_s := max(wait_s for _, wait_s in standings.values())) > 0:
+        return replace(decision, outcome=Outcome.LOCKED, reason=f"too many failed attempts: wait {math.ceil(wait_s)} s")
+    if decision.granted:
+        if not connection.scalar(sa.select(people.c.id).where(people.c.id == member_ids[0])):
+            return replace(decision, outcome=Outcome.UNKNOWN, reason="removed from the gallery during the attempt")
+        connection.execute(failures.delete().where(failures.c.subject.in_(standings)))
     return decision
 
 

@@ -91,7 +91,8 @@ class Rig(_Strict):
         if frame.sizes_px != self.sizes_px:
             raise SourceError(
                 f"Frame {frame.name} is {describe_sizes(frame.sizes_px)}, but the rig was calibrated at "
-                f"{describe_sizes(self.sizes_px)}. Use that mode, or calibrate again in this one."
+                f"{describe_sizes(self.sizes_px)}. Use that mode, or calibrate again in this one. "
+                "A single source is read as two views side by side; `enroll --photo` takes an ordinary picture."
             )
 
     def save(self, path: Path) -> None:

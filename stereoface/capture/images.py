@@ -8,9 +8,9 @@ import cv2
 import numpy as np
 
 from stereoface.errors import SourceError
-from stereoface.files import write_private
+from stereoface.files import typed_path, write_private
 
-IMAGE_SUFFIXES = {".avif", ".bmp", ".jpeg", ".jpg", ".pgm", ".png", ".ppm", ".tif", ".tiff", ".webp"}
+IMAGE_SUFFIXES = {".avif", ".bmp", ".jfif", ".jpeg", ".jpg", ".pgm", ".png", ".ppm", ".tif", ".tiff", ".webp"}
 MAX_IMAGE_BYTES = 256 * 2**20
 MAX_IMAGE_PIXELS = 128_000_000
 
@@ -43,7 +43,7 @@ def write_image(path: Path, image: np.ndarray, jpeg_quality: int = 95) -> None:
 
 def find_images(source: str) -> list[Path]:
     """The images that a file name, folder or glob stands for, in natural order."""
-    path = Path(source).expanduser()
+    path = typed_path(source)
     if path.is_file():
         return [path]
     if path.is_dir():

@@ -16,7 +16,9 @@ Size = tuple[int, int]
 
 
 def is_live(source: str) -> bool:
-    return source.isdecimal() or source.startswith("/dev/") or is_stream(source)
+    """A short number is a camera even if a folder has that name: write ./0 for the folder."""
+    is_device = source.startswith("/dev/") and not source.startswith("/dev/shm/")
+    return is_device or is_stream(source) or (source.isdecimal() and len(source) <= 2)
 
 
 def is_stream(source: str) -> bool:
@@ -24,8 +26,8 @@ def is_stream(source: str) -> bool:
 
 
 def printable(source: str) -> str:
-    """The source without the password or token that a stream's URL may hold."""
-    return re.sub(r"(?<=://).*@|\?.*", "", source) if is_stream(source) else source
+    """Only a stream's host: cameras take their password before it, in the path or in the query."""
+    return re.sub(r"(?s)://(?:.*@)?([\w.:\[\]-]*).*", r"://\1", source) if is_stream(source) else source
 
 
 def live_images(sources: list[str], sizes_px: list[Size | None]) -> Iterator[list[np.ndarray]]:

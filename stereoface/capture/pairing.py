@@ -15,8 +15,11 @@ _Token = str | int
 _Numbered = dict[int, Path]
 
 _SIDE_WORD = re.compile(r"(?:image|img|frame|stereo|cam|camera|view)?(left|right|l|r)")
+_FILLERS = {"image", "img", "frame"}
 _CAMERA_WORD = re.compile(r"cam(?:era)?\d")
 _TOKEN = re.compile(r"cam(?:era)?\d(?!\d)|\d+|[^\W\d_]+")
+# Seconds since the epoch, or a time of day, with a fraction
+_TIMESTAMP = re.compile(r"(?<!\d)(?:(\d{9,10})|(\d\d)[-_:.]?(\d\d)[-_:.]?(\d\d)(?=[-_.]\d{3}(?!\d)))[-_.](\d{1,9})$")
 
 
 def pair_files(firsts: list[Path], seconds: list[Path]) -> tuple[list[Pair], list[Path]]:
@@ -65,8 +68,14 @@ def split_sides(folder: Path) -> tuple[list[Path], list[Path]] | None:
 
 
 def _tokens(name: str) -> list[_Token]:
+    name = _TIMESTAMP.sub(_nanoseconds, name)
     spaced = re.sub(r"(?<=[a-z])(?=(Left|Right|L|R)(?![a-z]))", " ", unicodedata.normalize("NFC", name))
     return [int(token) if token.isdecimal() else token for token in _TOKEN.findall(spaced.casefold())]
+
+
+def _nanoseconds(stamp: re.Match[str]) -> str:
+    epoch_s, hours, minutes, seconds = (int(part or 0) for part in stamp.groups()[:4])
+    return f"{epoch_s + 3600 * hours + 60 * minutes + seconds}{stamp[5]:0<9}"
 
 
 def _side(name: str) -> str:
@@ -78,25 +87,33 @@ def _side(name: str) -> str:
 
 
 def _series(paths: list[Path], others: list[Path]) -> dict[tuple[_Token, ...], _Numbered]:
-    """Files grouped by their name less its last number and the words that only say which side it is."""
-    names = [_tokens(path.stem) for path in paths]
-    everywhere = set.intersection(*map(set, names))
-    elsewhere = {token for path in others for token in _tokens(path.stem)}
+    """Files grouped by their name less its last number and the parts that only say which side it is."""
+    names, other_names = ([_tokens(path.stem) for path in side] for side in (paths, others))
+    own_words = set.intersection(*map(set, names)).difference(*other_names)
+    own_fixed, other_fixed = _fixed_numbers(names), _fixed_numbers(other_names)
+    camera_places = {place for place, number in own_fixed.items() if other_fixed.get(place, number) != number}
     series: dict[tuple[_Token, ...], _Numbered] = defaultdict(dict)
     for path, name in zip(paths, names, strict=True):
-        numbers = [token for token in name if isinstance(token, int)]
+        numbers = [number for place, number in enumerate(_numbers(name)) if place not in camera_places]
         words = [
             token
             for token in name
-            if isinstance(token, str)
-            and not _SIDE_WORD.fullmatch(token)
-            and token not in ("image", "img", "frame")
-            and (token in elsewhere or token not in everywhere)
+            if isinstance(token, str) and token not in own_words | _FILLERS and not _SIDE_WORD.fullmatch(token)
         ]
         twin = series[(*words, *numbers[:-1])].setdefault(numbers[-1] if numbers else -1, path)
         if twin != path:
             raise SourceError(f"{twin} and {path} could be the same frame. Rename or remove one of them.")
     return series
+
+
+def _numbers(name: list[_Token]) -> list[int]:
+    return [token for token in name if isinstance(token, int)]
+
+
+def _fixed_numbers(names: list[list[_Token]]) -> dict[int, int]:
+    """Small numbers that all of several names have in the same place, as a camera's number would be."""
+    columns = zip(*map(_numbers, names), strict=False) if len(names) > 1 else ()
+    return {place: column[0] for place, column in enumerate(columns) if len(set(column)) == 1 and column[0] < 10}
 
 
 def _nearest_numbers(firsts: _Numbered, seconds: _Numbered) -> dict[Path, Path]:

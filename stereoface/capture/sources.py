@@ -15,6 +15,7 @@ from stereoface.capture.images import IMAGE_SUFFIXES, find_images, read_image
 from stereoface.capture.live import Size, is_live, live_images, printable
 from stereoface.capture.pairing import pair_files, split_sides
 from stereoface.errors import SourceError
+from stereoface.files import typed_path
 
 Source = str | int | os.PathLike[str]
 Frames = Generator[StereoFrame, None, None]
@@ -29,7 +30,7 @@ def read_frames(*sources: Source, sizes_px: Sequence[Size] | None = None) -> Fra
     A source is a camera's index or device path, a stream URL, a video, an image, a folder or a glob.
     `sizes_px` is the (width, height) of each view to ask cameras for.
     """
-    names = [str(source) for source in sources]
+    names = [str(source.absolute() if isinstance(source, Path) else source) for source in sources]
     if len(names) not in (1, 2) or not all(names):
         raise SourceError(f"Expected one or two sources, got {list(map(printable, names))}. Quote a glob.")
     origins = {origin_of(name) for name in names}
@@ -49,7 +50,7 @@ def read_frames(*sources: Source, sizes_px: Sequence[Size] | None = None) -> Fra
 def origin_of(source: str) -> Origin:
     if is_live(source):
         return Origin.LIVE
-    path = Path(source).expanduser()
+    path = typed_path(source)
     return Origin.VIDEO if path.is_file() and path.suffix.lower() not in IMAGE_SUFFIXES else Origin.STILL
 
 
@@ -59,7 +60,7 @@ def _frame(images: list[np.ndarray], name: str | int, origin: Origin, time_s: fl
 
 
 def _image_groups(sources: list[str]) -> Sequence[tuple[Path, ...]]:
-    paths = [Path(source).expanduser() for source in sources]
+    paths = [typed_path(source) for source in sources]
     if len(paths) == 2 and all(path.is_file() for path in paths):
         return [tuple(paths)]
     if len(paths) == 2:
@@ -91,7 +92,7 @@ def _live_frames(sources: list[str], sizes_px: Sequence[Size] | None) -> Frames:
 def _video_frames(sources: list[str]) -> Frames:
     with ExitStack() as stack:
         # An absolute path cannot be taken for one of FFmpeg's protocols.
-        videos = [cv2.VideoCapture(str(Path(name).expanduser().resolve()), cv2.CAP_FFMPEG) for name in sources]
+        videos = [cv2.VideoCapture(str(typed_path(name).resolve()), cv2.CAP_FFMPEG) for name in sources]
         for video in videos:
             stack.callback(video.release)
         rates_fps = [fps if (fps := video.get(cv2.CAP_PROP_FPS)) > 0 else _USUAL_FPS for video in videos]

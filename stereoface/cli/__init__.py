@@ -1,5 +1,6 @@
 """The command line: one module a command, for parsing and printing only."""
 
+import io
 import logging
 import os
 import sys
@@ -82,5 +83,7 @@ def main(*command: str) -> None:
     # OpenCV and FFmpeg would add their own lines, stream passwords included, to our one clear message.
     os.environ.setdefault("OPENCV_LOG_LEVEL", "OFF")
     os.environ.setdefault("OPENCV_FFMPEG_LOGLEVEL", "-8")
+    if isinstance(sys.stdout, io.TextIOWrapper):  # a name need not fit the terminal's encoding
+        sys.stdout.reconfigure(errors="backslashreplace")
     logging.basicConfig(format="%(message)s")
     sys.exit(run([*command, *sys.argv[1:]]))

@@ -8,6 +8,7 @@ from typing import Any
 import platformdirs
 
 from stereoface.errors import ModelError
+from stereoface.files import typed_path
 
 _REPOSITORY = "https://github.com/timesler/facenet-pytorch"
 _MTCNN_URL = f"{_REPOSITORY}/raw/787da06156087cd6b616fe6608213722bddc30cd/data"
@@ -45,7 +46,7 @@ DEFAULT_FACENET = "casia-webface"
 def chosen_folder() -> Path | None:
     """The folder that the user named, whose files are theirs to trust."""
     name = os.environ.get("STEREOFACE_MODELS")
-    return Path(name).expanduser() if name else None
+    return typed_path(name) if name else None
 
 
 def models_folder() -> Path:

@@ -67,7 +67,7 @@ class Gallery:
         name, model_id, mean = clean_name(name), thresholds.model_id, mean_template(embeddings)
         with self.database.transaction() as connection:
             others = self._matcher(connection, model_id, people.c.name_key != name_key(name))
-            if twin := others.identify(mean, thresholds.for_gallery(len(others.members)))[0]:
+            if twin := others.identify(mean, thresholds.for_gallery(1))[0]:
                 raise RefusedError(f"This face is already enrolled as {twin.name}. Rename or remove that person first.")
             member = _find(connection, name)
             if member is None:

@@ -54,6 +54,7 @@ def outcomes(script, origin=VIDEO, watch=False):
         ("A?A?A?A?", "unknown"),
         ("?" * 10 + "AAA", "unknown"),
         ("~?~?~", "unsure"),
+        ("?~|?~|?~", "unsure"),
         ("~" * 51 + "AAA", "unsure"),
         ("." * 99 + "AAA", "A"),
         ("...", "no_face"),
@@ -70,6 +71,10 @@ def test_one_attempt(script, outcome):
 )
 def test_stills_may_pass_on_fewer_and_then_on_all(script, outcome):
     assert outcomes(script, STILL) == [outcome]
+
+
+def test_a_spoof_frame_does_not_hide_a_strangers_try():
+    assert next(decisions(findings("a???"), 5)).stranger
 
 
 def test_a_camera_does_not_wait_for_ever():

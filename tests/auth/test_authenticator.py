@@ -135,7 +135,7 @@ def test_enrolment_refuses(door, frames, message):
 
 def test_enrolment_takes_varied_frames_and_drops_poor_ones():
     axes = np.eye(512)
-    varied, poor = 0.9 * axes[0] + 0.436 * axes[1:5], 0.6 * axes[0] + 0.8 * axes[9]
+    varied, poor = 0.9 * axes[0] + 0.436 * axes[1:5], 0.72 * axes[0] + 0.694 * axes[9]
     chosen = _varied(np.vstack([axes[[0] * 8], poor, varied]))
     assert np.array_equal(chosen, np.vstack([axes[0], varied])[:TEMPLATES])
 

@@ -22,7 +22,7 @@ def attempt(home, clock):
     members = {name: sf.Gallery(home).add(name, face, thresholds) for name, face in faces}
 
     def settled(outcome, *names, times=1):
-        decision = sf.Decision(sf.Outcome(outcome), "", 3, tuple(members[name] for name in names))
+        decision = sf.Decision(sf.Outcome(outcome), "", 3, tuple(members[name] for name in names), outcome == "unknown")
         # A new Gallery each time is a restart.
         return [settle(sf.Gallery(home), decision).outcome for _ in range(times)][-1]
 
@@ -40,6 +40,12 @@ def test_five_spoofs_lock_that_member_only_and_the_delay_grows(attempt, clock):
     assert attempt("granted", "Ada") == "locked"
     clock["s"] += 30
     assert attempt("granted", "Ada") == "granted"
+
+
+def test_a_locked_members_photo_does_not_shield_tries_at_another(attempt):
+    attempt("spoof", "Ben", times=5)
+    assert attempt("spoof", "Ben", "Ada", times=5) == "locked"
+    assert attempt("granted", "Ada") == "locked"
 
 
 def test_a_grant_clears_the_count(attempt):

@@ -1,4 +1,5 @@
 import itertools
+import shutil
 from contextlib import closing
 
 import cv2
@@ -37,6 +38,13 @@ def test_side_by_side_images_come_in_natural_order(tmp_path):
     assert_is_member(sf.read_frames(tmp_path / "Zoë [1]"), sf.Origin.STILL)
 
 
+@pytest.mark.parametrize("name", ["20260501120000", "~door", "./0"])
+def test_folders_that_could_be_taken_for_something_else(tmp_path, monkeypatch, name):
+    monkeypatch.chdir(tmp_path)
+    shutil.copytree(SAMPLE / "member", name)
+    assert_is_member(sf.read_frames(name), sf.Origin.STILL)
+
+
 def test_videos(tmp_path):
     both = write_video(tmp_path / "both.avi", [side_by_side(frame) for frame in MEMBER])
     first = write_video(tmp_path / "first.avi", [frame.first for frame in MEMBER])
@@ -71,8 +79,8 @@ def test_a_stream_that_ends_is_a_fault():
 
 def test_errors_keep_a_streams_password_to_themselves():
     with serving(lambda handler: handler.send_error(404)) as url, pytest.raises(SourceError) as caught:
-        next(sf.read_frames(url.replace("//", "//door:hunter2@") + "/video?token=hunter2"))
-    assert f"{url}/video" in str(caught.value)
+        next(sf.read_frames(url.replace("//", "//door:hunter2@") + "/password=hunter2?token=hunter2"))
+    assert url in str(caught.value)
     assert "hunter2" not in str(caught.value)
 
 
