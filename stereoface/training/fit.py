@@ -43,6 +43,8 @@ def fit_gate(
 ) -> Fitted:
     """Binary cross-entropy with Adam, from scratch or gently from the weights `start`."""
     os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
+    # TensorFlow turns oneDNN on only for some processors, and without it this runs five times slower.
+    os.environ.setdefault("TF_ENABLE_ONEDNN_OPTS", "1")
     import keras
 
     # Attacks outside the range are kept: junk must look dead to the network too, should it ever get there.
