@@ -1,5 +1,6 @@
 """The command line: one module a command, for parsing and printing only."""
 
+import faulthandler
 import io
 import logging
 import os
@@ -79,10 +80,18 @@ def run(arguments: Sequence[str]) -> int:
     return BAD_INPUT
 
 
-def main(*command: str) -> None:
-    # OpenCV and FFmpeg would add their own lines, stream passwords included, to our one clear message.
+def _quieten_native_libraries() -> None:
+    """They would add their own lines, stream passwords included, to our one clear message."""
     os.environ.setdefault("OPENCV_LOG_LEVEL", "OFF")
     os.environ.setdefault("OPENCV_FFMPEG_LOGLEVEL", "-8")
+    # libpng and libjpeg have no such switch, so Python keeps the real stderr to itself.
+    sys.stderr = os.fdopen(os.dup(2), "w", buffering=1, encoding=sys.stderr.encoding, errors="backslashreplace")
+    os.dup2(os.open(os.devnull, os.O_WRONLY), 2)
+    faulthandler.enable()
+
+
+def main(*command: str) -> None:
+    _quieten_native_libraries()
     if isinstance(sys.stdout, io.TextIOWrapper):  # a name need not fit the terminal's encoding
         sys.stdout.reconfigure(errors="backslashreplace")
     logging.basicConfig(format="%(message)s")

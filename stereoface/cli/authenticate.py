@@ -36,7 +36,8 @@ def authenticate(
 
         def coach(finding: "Finding") -> None:
             # Advice helps a member; a running verdict would only help an attacker to aim.
-            say("hold still" if finding.verdict in (Verdict.LIVE, Verdict.SPOOF) else finding.reason)
+            judged = finding.verdict in (Verdict.LIVE, Verdict.SPOOF)
+            say("look straight at the cameras, and hold still" if judged else finding.reason)
 
         for decision in door.watch(frames, user, coach) if watch else [door.authenticate(frames, user, coach)]:
             _show(decision, as_json)

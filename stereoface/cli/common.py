@@ -82,13 +82,15 @@ def progress_bars() -> Iterator["Progress"]:
     from rich.progress import Progress
 
     tasks: dict[str, Any] = {}
+    tenths: dict[str, int] = {}
     with Progress(console=Console(stderr=True), disable=not sys.stderr.isatty()) as bars:
 
         def report(label: str, done: int, total: int) -> None:
             if label not in tasks:
                 tasks[label] = bars.add_task(label)
             bars.update(tasks[label], completed=done, total=total)
-            if bars.disable and done * 10 // total != (done - 1) * 10 // total:
+            if bars.disable and tenths.get(label) != done * 10 // total:
+                tenths[label] = done * 10 // total
                 print(f"{label}: {done} of {total}", file=sys.stderr, flush=True)
 
         yield report

@@ -5,6 +5,7 @@ import shutil
 import subprocess
 import sys
 
+import cv2
 import pytest
 
 import stereoface as sf
@@ -102,7 +103,7 @@ def test_bad_input(enrolled, tmp_path, arguments, text):
     for name in ("text.jpg", "text.mp4"):
         (tmp_path / name).write_text("not a picture")
     (tmp_path / "cut.jpg").write_bytes((SAMPLE / "member/left/00.jpg").read_bytes()[:9000])
-    (tmp_path / "cut.png").write_bytes((ROOT / "docs/demo.png").read_bytes()[:90000])
+    (tmp_path / "cut.png").write_bytes(cv2.imencode(".png", cv2.imread(SAMPLE / "member/left/00.jpg"))[1][:90000])
     assert_one_clear_message(process("-m", "stereoface", *(str(each).format(tmp=tmp_path) for each in arguments)), text)
 
 
