@@ -1,5 +1,6 @@
 """Findings to a Decision. Nothing here reads or writes anything."""
 
+import math
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
@@ -15,6 +16,7 @@ AGREEING_FRAMES = 3
 EXTRA_FRAMES_PER_SPOOF = 2
 MAX_SPOOF_FRAMES = 3
 MAX_UNKNOWN_FRAMES = 10
+TIME_TO_TURN_S = 2.0  # a member is often not recognised until they face the cameras
 GONE_S = 2.0  # without the face, after which a visit is over
 PAUSE_AFTER_DENIAL_S = 2.0
 
@@ -66,6 +68,7 @@ class Attempt:
         self._origin: Origin | None = None
         self._agreeing = 0
         self._unknown: Counter[int | None] = Counter()  # live frames that matched nobody, by track
+        self._first_unknown_s = math.inf
         self._verdicts: Counter[Verdict] = Counter()
         self._reasons: dict[Verdict, Counter[str]] = {verdict: Counter() for verdict in Verdict}
         self._spoofed: dict[Member, None] = {}
@@ -80,7 +83,8 @@ class Attempt:
             return self.denial()
         self._count(finding)
         spoofs = self._verdicts[Verdict.SPOOF]
-        if spoofs >= MAX_SPOOF_FRAMES or self._unknown.total() >= MAX_UNKNOWN_FRAMES:
+        had_time = finding.time_s - self._first_unknown_s >= TIME_TO_TURN_S
+        if spoofs >= MAX_SPOOF_FRAMES or (had_time and self._unknown.total() >= MAX_UNKNOWN_FRAMES):
             return self.denial()
         return self._grant() if self._agreeing >= AGREEING_FRAMES + EXTRA_FRAMES_PER_SPOOF * spoofs else None
 
@@ -120,6 +124,7 @@ class Attempt:
             self._claim = claim
         elif finding.verdict is Verdict.LIVE:
             self._unknown[finding.track] += 1
+            self._first_unknown_s = min(self._first_unknown_s, finding.time_s)
             self._agreeing = max(self._agreeing - 1, 0)
 
     def _grant(self) -> Decision:
