@@ -96,7 +96,8 @@ class FaceReader:
         raise StereofaceError(f"{path} shows no face. Replace it, or move it out of the folder.")
 
     def _embed(self, label: str, paths: list[Path], embed: Callable[[Path], np.ndarray]) -> np.ndarray:
-        fingerprint = self.embedder.embed_crop(np.full((_ALIGNED_PX, _ALIGNED_PX, 3), 99, np.uint8)).round(3).tobytes()
+        noise = np.random.default_rng(0).integers(0, 256, (_ALIGNED_PX, _ALIGNED_PX, 3), np.uint8)
+        fingerprint = self.embedder.embed_crop(noise).round(3).tobytes()
         batches = []
         for start in range(0, len(paths), _BATCH):
             batch = paths[start : start + _BATCH]

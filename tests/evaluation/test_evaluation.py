@@ -64,7 +64,7 @@ def test_confusion():
 def crowd():
     """600 people with six images each, in so few dimensions that some strangers look alike."""
     rng = np.random.default_rng(0)
-    embeddings = unit(rng.normal(size=(600, 1, 20)) + rng.normal(0, 0.15, (600, 6, 20))).reshape(-1, 20)
+    embeddings = unit(rng.normal(size=(600, 1, 16)) + rng.normal(0, 0.15, (600, 6, 16))).reshape(-1, 16)
     pairs = np.column_stack([np.arange(100) * 6, np.arange(100) * 6 + np.tile([1, 6], 50)])
     return Lfw(embeddings, np.repeat([f"p{index}" for index in range(600)], 6), pairs)
 
