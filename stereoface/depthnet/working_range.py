@@ -12,8 +12,8 @@ from stereoface.stereo.depth import FaceDepth
 RANGE_STEP_MM = 9.0  # of depth for each pixel of disparity
 RANGE_NEAREST_MM = 280.0
 RANGE_FACE_PX = 36.0
-RANGE_BRIGHTNESS = 50.0
-RANGE_YAW_DEG, RANGE_PITCH_DEG = 22.0, 18.0
+RANGE_BRIGHTNESS = 40.0
+RANGE_YAW_DEG, RANGE_PITCH_DEG = 22.0, 20.0
 RANGE_SPEED_MM_S = 100.0
 
 # Where a frame's own measurements say `unsure`: a little further out, because they are noisy.
@@ -27,9 +27,9 @@ MAX_TURN_DOWN = 0.28
 MIN_VISIBLE = 0.98
 MAX_VERTICAL_OFFSET_PX = 3.5
 MIN_MATCHED = 0.9
-MIN_AGREEMENT = 0.8
-MAX_ROUGHNESS = 0.08
-LIFE_SIZE_MM = (45.0, 95.0)  # from eyes to mouth
+MIN_AGREEMENT = 0.7
+MAX_ROUGHNESS = 0.1
+LIFE_SIZE_MM = (42.0, 95.0)  # from eyes to mouth
 _TYPICAL_FACE_MM, _HEAD_HEIGHT_MM = 65.0, 230.0
 
 

@@ -16,7 +16,7 @@ from stereoface.recognition.matcher import Matcher, Member, mean_template
 from stereoface.recognition.models import load_embedder
 from stereoface.settings import Settings
 from stereoface.simulation.assets import Assets
-from stereoface.simulation.kinds import LIVE
+from stereoface.simulation.kinds import KINDS, LIVE, Group
 from stereoface.simulation.people import Person
 from stereoface.simulation.staging import stage
 from stereoface.simulation.surface import GAMMA
@@ -24,7 +24,7 @@ from stereoface.training.samples import SAMPLE, in_working_range, samples_from_s
 from stereoface.training.workers import Workers
 
 CLIP_FRAMES = 20  # two seconds
-_ENROLMENT_FRAMES, _ENROLMENT_FPS, _ENROLMENT_TRIES = 5, 1.5, 3
+_ENROLMENT_FRAMES, _ENROLMENT_FPS, _ENROLMENT_TRIES = 8, 2.0, 3
 _CLIPS_PER_TASK = 5
 _CONDITIONS = ["kind", "light", "heads", "true_distance_mm", "skin_lightness"]
 ATTEMPT = np.dtype(
@@ -84,8 +84,9 @@ def _attempts(
                 next(each for each in others if each.portrait.person != staged.member.portrait.person), facenet
             )
         else:
-            # The worst case for an attack is that it shows the very photo that was enrolled.
-            template = enrol_live(number) if kind == LIVE else _from_photo(staged.member, facenet)
+            # The worst case for a picture is that it is the very photo that was enrolled.
+            solid = KINDS[kind].group in (Group.LIVE, Group.UNSEEN)
+            template = enrol_live(number) if solid else _from_photo(staged.member, facenet)
         members = [] if template is None else [Member("0", "member")]  # a failed enrolment counts as a refusal
         identify = partial(Matcher(members, np.array([template])).identify, threshold=threshold)
         findings = inspector(staged.rig).findings(staged.shot.clip(CLIP_FRAMES, staged.rng), identify)

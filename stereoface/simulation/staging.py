@@ -62,7 +62,9 @@ def stage(assets: Assets, kind: str, number: int, seed: int = 0, *, enrolling: i
     sensors = _draw_sensors(member, display, light, monochrome, rng)
     skew_s = rng.uniform(-MAX_SKEW_S, MAX_SKEW_S) if display.waved or rng.random() < 0.6 else 0.0
     scenes = _scenes(display, assets, light, rng)
-    shot = Shot(rig, scenes, _draw_motion(rig, display, rng), sensors, skew_s=skew_s, one_camera=display.one_camera)
+    motion = _draw_motion(rig, display, rng)
+    motion = _as_coached(motion) if enrolling else motion
+    shot = Shot(rig, scenes, motion, sensors, skew_s=skew_s, one_camera=display.one_camera)
     shot = _windowed(shot, display)
     return Staged(shot, miscalibrated(shot.rig, rng), member, display, light, rng)
 
@@ -121,6 +123,13 @@ def _draw_motion(rig: Rig, display: Display, rng: Generator) -> Motion:
     if display.waved:
         sway[[0, 4]], rate_rad_s[[0, 4]] = (rng.uniform(20, 50), rng.uniform(0, 0.3)), rng.uniform(6, 15)
     return Motion(np.r_[place_mm, distance_mm, angles_rad], sway, rate_rad_s, rng.uniform(0, 2 * np.pi, 6))
+
+
+def _as_coached(motion: Motion) -> Motion:
+    """`enroll` asks people to look at the cameras and turn their head a little."""
+    rest = motion.rest * (1, 1, 1, 0.3, 0.3, 1)
+    sway = np.r_[motion.sway[:3], np.radians((9, 15)), motion.sway[5]]
+    return replace(motion, rest=rest, sway=sway, rate_rad_s=np.r_[motion.rate_rad_s[:3], 2.6, 1.7, 1])
 
 
 def _windowed(shot: Shot, display: Display) -> Shot:

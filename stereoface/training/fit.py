@@ -17,7 +17,7 @@ from stereoface.training.workers import Progress
 _BATCH = 64
 _MAX_SHIFT_PX = 3
 # The gate refuses this share of live validation frames, and is as strict as that allows.
-LIVE_REFUSALS = 0.01
+LIVE_REFUSALS = 0.005
 
 
 @dataclass(frozen=True)
