@@ -4,10 +4,11 @@ REFERENCE := .venv-reference/bin
 TEST_MODELS := $(CURDIR)/build/test-models
 # Where the simulator's assets, aligned LFW and the London set are: see docs/model-card.md.
 ASSETS ?= assets
+LIVENESS ?= depth
 LFW ?= $(ASSETS)/lfw
 LONDON ?= $(ASSETS)/portraits/london
 
-.PHONY: demo test lint test-models bench parity weights report
+.PHONY: demo test lint test-models bench parity weights report paper
 
 demo: .venv/base
 	@if $(BIN)/stereoface models; then $(BIN)/stereoface demo; else \
@@ -28,7 +29,7 @@ lint: .venv/dev
 test-models: .venv/dev
 	$(BIN)/python tools/test_models.py "$(TEST_MODELS)"
 
-bench parity weights report: export STEREOFACE_MODELS ?= $(TEST_MODELS)
+bench parity weights report paper: export STEREOFACE_MODELS ?= $(TEST_MODELS)
 
 bench: test-models .venv-reference/ready
 	$(REFERENCE)/python tools/benchmark.py
@@ -36,14 +37,22 @@ bench: test-models .venv-reference/ready
 parity: test-models .venv-reference/ready
 	$(REFERENCE)/python tools/parity.py $(IMAGES)
 
+WEIGHTS_depth := stereoface/depthnet/depthnet.onnx
+WEIGHTS_da3d := stereoface/implicit/da3d.onnx
+WEIGHTS_flash := stereoface/implicit/i3d.onnx
+
 weights: test-models
-	$(BIN)/stereoface train --assets "$(ASSETS)" --out build/training
-	install -m 644 build/training/depthnet.onnx stereoface/depthnet/
-	install -m 644 build/training/loss.png docs/
-	$(BIN)/python tools/make_rehearsal.py "$(ASSETS)" build/training/renders
+	$(BIN)/stereoface train --liveness $(LIVENESS) --assets "$(ASSETS)" --out build/training
+	install -m 644 build/training/$(notdir $(WEIGHTS_$(LIVENESS))) $(WEIGHTS_$(LIVENESS))
+	install -m 644 build/training/loss.png docs/loss-$(LIVENESS).png
+	$(BIN)/python tools/make_rehearsal.py $(LIVENESS) "$(ASSETS)" build/training
 
 report: test-models
-	$(BIN)/stereoface evaluate --home build/no-home --out build/report --assets "$(ASSETS)" --lfw "$(LFW)" --london "$(LONDON)"
+	$(BIN)/stereoface evaluate --liveness $(LIVENESS) --home build/no-home --out build/report \
+	  --assets "$(ASSETS)" --lfw "$(LFW)" --london "$(LONDON)"
+
+paper: test-models
+	$(BIN)/python tools/paper_tables.py "$(ASSETS)"
 
 $(BIN)/python:
 	$(PYTHON) -m venv .venv

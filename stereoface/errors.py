@@ -13,6 +13,10 @@ class CameraLostError(SourceError):
     """A camera or stream that was open has stopped."""
 
 
+class LightError(StereofaceError):
+    """A lamp is not set up, or cannot be switched."""
+
+
 class RigError(StereofaceError):
     """The rig file is missing or unusable."""
 

@@ -37,11 +37,6 @@ class Home:
         return self.folder / "gallery.key"
 
     @property
-    def depthnet_path(self) -> Path:
-        """Used instead of the shipped weights, if `stereoface train` has put it there."""
-        return self.folder / "depthnet.onnx"
-
-    @property
     def thresholds_path(self) -> Path:
         """Match thresholds that `stereoface evaluate` measured here."""
         return self.folder / "thresholds.json"

@@ -31,6 +31,12 @@ class Network:
                 raise
             raise ModelError(f"{graph} is not a whole ONNX graph. Delete it and try again.") from error
         self._input_name = self._session.get_inputs()[0].name
+        self._name = graph if isinstance(graph, Path) else "The graph"
+
+    def expect_input(self, shape: tuple[int, ...]) -> None:
+        """`shape` leaves out the batch."""
+        if tuple(self._session.get_inputs()[0].shape[1:]) != shape:
+            raise ModelError(f"{self._name} holds another method's network. Delete it, or choose that method.")
 
     def __call__(self, batch: np.ndarray) -> list[np.ndarray]:
         return self._session.run(None, {self._input_name: batch})

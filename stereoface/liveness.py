@@ -11,6 +11,12 @@ if TYPE_CHECKING:
     from stereoface.recognition.face import Face
 
 
+class MethodName(StrEnum):
+    DEPTH = "depth"
+    DA3D = "da3d"
+    FLASH = "flash"
+
+
 class Verdict(StrEnum):
     LIVE = "live"
     SPOOF = "spoof"

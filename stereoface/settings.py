@@ -4,9 +4,25 @@ import tomllib
 from pathlib import Path
 from typing import Literal, Self
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import BaseModel, ConfigDict, Field, model_validator
 
 from stereoface.errors import StereofaceError, explain_invalid
+
+Place = Literal["front", "left", "right", "above", "below"]
+
+
+class LightSettings(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid", strict=True)
+
+    pin: int | None = Field(default=None, ge=0)
+    active_high: bool = True
+    command: list[str] | None = Field(default=None, min_length=1)
+
+    @model_validator(mode="after")
+    def _has_one_switch(self) -> Self:
+        if (self.pin is None) == (self.command is None):
+            raise ValueError("give either `pin` or `command`")
+        return self
 
 
 class Settings(BaseModel):
@@ -16,6 +32,9 @@ class Settings(BaseModel):
     facenet: Literal["casia-webface", "vggface2"] = "casia-webface"
     attempt_limit_s: float = Field(default=10, ge=1, le=120)
     audit_retention_days: float = Field(default=90, gt=0, le=36500)
+    lights: dict[Place, LightSettings] = {}
+    light_latency_s: float = Field(default=0.15, ge=0, le=1)
+    challenge_odds: int = Field(default=1000, ge=100, le=10**9)
 
     @classmethod
     def load(cls, path: Path) -> Self:

@@ -29,6 +29,14 @@ def sample(name):
     return list(sf.read_frames(SAMPLE / name))
 
 
+def flash_sources(name):
+    return SAMPLE / "flash" / name / "ambient", SAMPLE / "flash" / name / "flash"
+
+
+def flash_pair(name):
+    return next(sf.read_frames(*flash_sources(name)))
+
+
 def side_by_side(frame):
     return np.hstack([frame.first, frame.second])
 
@@ -69,12 +77,17 @@ def streaming(images, count=300, fps=15, frozen=False):
     """An MJPEG camera that shows `images` in turn, with fresh noise unless frozen, and ends after `count`."""
     takes = [noisy(image, seed) for seed, image in zip(range(12), itertools.cycle(images), strict=False)]
     jpegs = [cv2.imencode(".jpg", image)[1].tobytes() for image in (images[:1] if frozen else takes)]
+    return mjpeg(lambda: itertools.islice(itertools.cycle(jpegs), count), fps)
+
+
+def mjpeg(jpegs, fps):
+    """A camera on loopback that sends each viewer what `jpegs()` yields."""
 
     def respond(handler):
         handler.send_response(200)
         handler.send_header("Content-Type", "multipart/x-mixed-replace; boundary=frame")
         handler.end_headers()
-        for jpeg in itertools.islice(itertools.cycle(jpegs), count):
+        for jpeg in jpegs():
             header = f"--frame\r\nContent-Type: image/jpeg\r\nContent-Length: {len(jpeg)}\r\n\r\n"
             handler.wfile.write(header.encode() + jpeg + b"\r\n")
             time.sleep(1 / fps)

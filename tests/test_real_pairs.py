@@ -1,8 +1,14 @@
 """Photographed pairs of live people, and attacks computed from them. Nothing is trained or tuned on these."""
 
+import itertools
+
+import numpy as np
 import pytest
 
 import stereoface as sf
+from stereoface.capture.images import read_image
+from stereoface.implicit.i3d import measure_shading
+from stereoface.recognition.face import Face
 
 
 def door_for(home, board_folder, square_mm):
@@ -46,3 +52,41 @@ def test_boards(shared_data, name, baseline_mm):
 
 def test_degenerate_boards_are_refused(shared_data):
     assert sf.calibrate(sf.read_frames(shared_data / "boards/degenerate"), sf.Board()).verdict == "refused"
+
+
+def test_da3d_with_no_rig(shared_data):
+    door = sf.Authenticator(liveness="da3d")
+
+    def verdicts(frames):
+        return [finding.verdict for finding in door.inspect(frames)]
+
+    webcams = verdicts(door.frames(shared_data / "rigs/webcams/board"))
+    assert [webcams[1], webcams[5]] == ["live", "live"]
+    for rig in ("webcams", "studio"):
+        assert_no_attack_is_live(door, shared_data / "rigs" / rig / "attacks")
+    for person in ("person1", "person2"):
+        assert "spoof" not in verdicts(door.frames(shared_data / "rigs/studio" / person))
+    for number, turns in itertools.product(range(2, 8), itertools.permutations("LCR", 2)):
+        assert "live" not in verdicts(door.frames(*(shared_data / f"turned-prints/{number}{t}f.jpg" for t in turns)))
+
+
+@pytest.mark.parametrize("truth", ["live", "spoof"])
+def test_i3d(shared_data, truth):
+    door = sf.Authenticator(liveness="flash")
+    sources = (shared_data / f"flash/specdiff/Example1_{truth}_{light}.JPG" for light in ("background", "flash"))
+    assert next(door.inspect(door.frames(*sources))).verdict == truth
+
+
+def test_left_and_right_light(shared_data):
+    """Light adds, so sums of Yale's single lights make a room, and the room with a lamp to one side."""
+    # The crops are registered, and too tight for the detector.
+    face = Face(np.array([0, 0, 168, 192.0]), np.array([[40, 50], [128, 50], [84, 105], [52, 150], [116, 150.0]]), 1.0)
+    rooms = (["+000E+00"], ["+000E+45"], ["+000E+45", "+000E-35"], ["+000E+00", "+000E+45", "+000E-35"])
+    right = []
+    for person, room, lamp in itertools.product((shared_data / "flash/yale").iterdir(), rooms, (-50, -25, 25, 50)):
+        lights = [read_image(person / f"{person.name}_P00A{name}.png") / 255 for name in (*room, f"{lamp:+04}E+00")]
+        ambient = np.mean(lights[:-1], axis=0)
+        images = (np.uint8(255 * (each / 1.5) ** (1 / 2.2)) for each in (ambient, ambient + lights[-1] / 2))
+        right.append((measure_shading(sf.StereoFrame(*images), face, face).rightward < 0) == (lamp > 0))
+    assert len(right) == 320
+    assert np.mean(right) >= 0.99, np.mean(right)

@@ -14,6 +14,8 @@ import tempfile
 import time
 from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor
+from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -21,8 +23,12 @@ import cv2
 import numpy as np
 
 import stereoface as sf
+from stereoface.auth.methods import METHODS
 from stereoface.cli.demo import SAMPLE
+from stereoface.gate import Gate
 from stereoface.recognition.checkpoints import DEFAULT_FACENET, FACENETS, models_folder
+from stereoface.recognition.models import load_detector
+from stereoface.recognition.tracker import Tracker
 
 ROUNDS, WARM_UP_FRAMES, FRAMES = 3, 10, 100
 Step = Callable[[], bool]
@@ -73,6 +79,19 @@ def reference(home: str) -> Step:
     return lambda: bool(embed() @ template > 0.77)
 
 
+def liveness_alone(name: str, home: str) -> Step:
+    """After the face is found in the first image. Finding it in the second is part of the method."""
+    detector, door = load_detector(), sf.Authenticator(home, liveness=name)
+    judge = Gate(door.method).on(door.rig, detector)
+    lit = SAMPLE / "flash" / "member-left"
+    still = next(
+        sf.read_frames(lit / "ambient", lit / "flash") if name == "flash" else sf.read_frames(SAMPLE / "member")
+    )
+    frame, face = replace(still, origin=sf.Origin.VIDEO), Tracker(detector).update(still.first)
+    assert face
+    return lambda: judge.judge(frame, face).verdict is sf.Verdict.LIVE
+
+
 def set_up(home: str) -> None:
     rig = sf.calibrate(sf.read_frames(SAMPLE / "board"), sf.Board()).rig
     assert rig
@@ -109,6 +128,7 @@ def main() -> None:
         "reference": reference,
         "stereoface, tracked": ours,
         "stereoface, full search": ours_searching,
+        **{f"{name} alone": partial(liveness_alone, name) for name in METHODS},
     }
     with tempfile.TemporaryDirectory() as home:
         in_new_process(set_up, home)
@@ -119,7 +139,8 @@ def main() -> None:
     for name, results in zip(stacks, zip(*rounds, strict=True), strict=True):
         median_ms, worst_ms = np.percentile([times_ms for times_ms, _ in results], [50, 99])
         peak_mb = max(peak_mb for _, peak_mb in results)
-        print(f"{name:26}{median_ms:10.1f}{worst_ms:10.1f}{peak_mb:10.0f}{reference_ms / median_ms:9.1f}×")
+        ratio = "" if name.endswith("alone") else f"{reference_ms / median_ms:9.1f}×"
+        print(f"{name:26}{median_ms:10.1f}{worst_ms:10.1f}{peak_mb:10.0f}{ratio}")
 
 
 if __name__ == "__main__":

@@ -1,20 +1,20 @@
-"""Rebuild the rendered depth maps that retuning rehearses: `make_rehearsal.py ASSETS RENDERS`."""
+"""Rebuild the rendered maps that retuning rehearses: `make_rehearsal.py METHOD ASSETS TRAINING_FOLDER`."""
 
 import sys
 from pathlib import Path
 
 import numpy as np
 
-from stereoface.cli.train import SHOTS
+from stereoface.auth.methods import METHODS
 from stereoface.training.fit import reaching_network
-from stereoface.training.runs import REHEARSAL, rendered_samples
+from stereoface.training.runs import Training, rehearsal_path
 
 MAPS = 600
 
 if __name__ == "__main__":
-    if len(sys.argv) != 3:
+    if len(sys.argv) != 4 or sys.argv[1] not in METHODS:
         sys.exit(__doc__)
-    samples = rendered_samples(Path(sys.argv[1]), "validation", SHOTS, Path(sys.argv[2]), 0, lambda *_: None)
-    first_takes = samples[::2]
-    judged = first_takes[reaching_network(first_takes)]
-    np.savez_compressed(REHEARSAL, rows=judged[np.random.default_rng(0).permutation(len(judged))[:MAPS]])
+    method = METHODS[sys.argv[1]]
+    first_takes = Training(method, Path(sys.argv[3]), lambda *_: None).rendered(Path(sys.argv[2]), "validation")[::2]
+    judged = first_takes[reaching_network(method, first_takes)]
+    np.savez_compressed(rehearsal_path(method), rows=judged[np.random.default_rng(0).permutation(len(judged))[:MAPS]])

@@ -30,7 +30,7 @@ from stereoface.simulation.assets import Assets, portrait_from_face, read_assets
 from stereoface.simulation.heads import Head, MorphableHeads
 from stereoface.simulation.people import Person, dress, warp
 from stereoface.simulation.rigs import rig_from_centre
-from stereoface.simulation.scene import Light, Scene
+from stereoface.simulation.scene import Lamp, Light, Scene
 from stereoface.simulation.sensor import Sensor
 from stereoface.simulation.shot import Motion, Shot
 from stereoface.simulation.surface import Surface, linear_from_image, unit
@@ -47,6 +47,7 @@ BOARD_POSES = (
     (100, 55, 560, -25, -25, 10), (35, 0, 480, 5, 38, 0), (35, 10, 470, 35, 0, 12), (30, -10, 500, -10, -36, -15),
     (130, 0, 640, -30, 8, 25), (-50, 0, 620, 12, -20, -20),
 )  # fmt: skip
+MEMBER_POSE = (35, -10, 540, 4, -11, 5)
 ENROL_POSES = ((30, 0, 480, 0, 3, 0), (25, 5, 500, 5, -6, 2), (40, -5, 470, -5, 10, -2))
 
 
@@ -76,24 +77,30 @@ def render_sample(assets: Assets, detector: Detector) -> None:
     shutil.rmtree(SAMPLE, ignore_errors=True)
     film("board", [props.checkerboard(Board(9, 6, 25))], BOARD_POSES)
     film("enrol", member.surfaces, ENROL_POSES)
-    film("member", member.surfaces, drifting(35, -10, 540, 4, -11, 5))
+    film("member", member.surfaces, drifting(*MEMBER_POSE))
     film("print", [props.printed(member, lambda xy, _: -(xy[:, 0] ** 2) / 220, rng)], drifting(30, 0, 540, 3, 6, -4))
     film("screen", props.screen(member, (170, 240), 0.95, rng), drifting(40, 5, 480, -5, -8, 3))
     film("stranger", stranger.surfaces, drifting(25, 0, 500, 0, 8, -2))
+    for name, surfaces in (("member", member.surfaces), ("print", [props.printed(member, props.flat, rng)])):
+        for side, x_mm in (("left", -200), ("right", 200)):
+            film(f"flash/{name}-{side}", surfaces, drifting(*MEMBER_POSE)[:1], Lamp(np.array([x_mm, 0, 0]), 0.8))
 
 
 def drifting(*pose: float) -> np.ndarray:
     return pose + np.outer(range(3), (2, 1, -3, 0.5, 1, 0))
 
 
-def film(name: str, surfaces: list[Surface], poses: np.ndarray | tuple[tuple[int, ...], ...]) -> None:
+def film(
+    name: str, surfaces: list[Surface], poses: np.ndarray | tuple[tuple[int, ...], ...], lamp: Lamp | None = None
+) -> None:
     rng = np.random.default_rng(0)
     wall = cv2.resize(rng.uniform(0.12, 0.3, (10, 12, 1)) * (1.25, 1, 0.8), (384, 320), interpolation=cv2.INTER_CUBIC)
-    scene = Scene(surfaces, Light(unit(np.array([0.3, 0.4, 1])), 0.35), wall.astype(np.float32))
-    sensors = Sensor(), Sensor(gain=(0.9, 0.93, 0.97))
+    scene = Scene(surfaces, Light(unit(np.array([0.3, 0.4, 1])), 0.35, bool(lamp)), wall.astype(np.float32))
+    sensors = (Sensor(gain=(0.6,) * 3),) * 2 if lamp else (Sensor(), Sensor(gain=(0.9, 0.93, 0.97)))
+    sides = ("ambient", "flash") if lamp else ("left", "right")
     for index, pose in enumerate(np.array(poses, float)):
-        shot = Shot(RIG, [(scene, scene)], Motion(np.r_[pose[:3], np.radians(pose[3:])]), sensors)
-        for side, image in zip(("left", "right"), shot.develop(shot.expose(0), rng), strict=True):
+        shot = Shot(RIG, [(scene, scene)], Motion(np.r_[pose[:3], np.radians(pose[3:])]), sensors, lamp=lamp)
+        for side, image in zip(sides, shot.develop(shot.expose(0), rng), strict=True):
             write_image(SAMPLE / name / side / f"{index:02}.jpg", image, jpeg_quality=90)
 
 

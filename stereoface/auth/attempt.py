@@ -2,7 +2,7 @@
 
 import math
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 from enum import StrEnum
 
@@ -54,6 +54,10 @@ class Decision:
     @property
     def identity(self) -> str | None:
         return self.members[0].name if self.granted else None
+
+
+Confirm = Callable[[Decision, Finding], Decision]
+"""Has the last word on a grant, and is given the finding that completed it."""
 
 
 class Attempt:
@@ -136,7 +140,9 @@ class Attempt:
         return self._reasons[verdict].most_common(1)[0][0]
 
 
-def decisions(findings: Iterable[Finding], limit_s: float, *, watch: bool = False) -> Iterator[Decision]:
+def decisions(
+    findings: Iterable[Finding], limit_s: float, *, watch: bool = False, confirm: Confirm | None = None
+) -> Iterator[Decision]:
     """One decision; or with `watch` one for each visit, and none for an empty scene.
 
     A fault yields a denial for the attempt that it cut short, and is then raised.
@@ -152,6 +158,8 @@ def decisions(findings: Iterable[Finding], limit_s: float, *, watch: bool = Fals
             decision = attempt.add(finding)
             if decision is None and watch and finding.time_s - face_seen_s > GONE_S:
                 decision = attempt.denial()
+            if decision and confirm:
+                decision = confirm(decision, finding)
             if decision is not None:
                 attempt, pause = Attempt(limit_s), _Pause(decision, finding)
                 yield decision
@@ -161,11 +169,9 @@ def decisions(findings: Iterable[Finding], limit_s: float, *, watch: bool = Fals
         if attempt.frames:
             yield attempt.denial(str(fault))
         raise
-    if not watch:
-        yield attempt.end()
-    elif attempt.frames:
-        # The stills left over after a decision are not "all" of them.
-        yield attempt.denial() if pause else attempt.end()
+    if attempt.frames or not watch:
+        # The stills left over after a decision are not "all" of them, and nobody is left to confirm a grant.
+        yield attempt.denial() if pause or confirm else attempt.end()
 
 
 class _Pause:
@@ -174,9 +180,12 @@ class _Pause:
     def __init__(self, decision: Decision, last: Finding) -> None:
         self._member = decision.members[0] if decision.granted else None
         self._track = last.track
-        self._until_s = last.time_s + (GONE_S if decision.granted else PAUSE_AFTER_DENIAL_S)
+        self._length_s = GONE_S if decision.granted else PAUSE_AFTER_DENIAL_S
+        self._until_s: float | None = None
 
     def covers(self, finding: Finding) -> bool:
+        if self._until_s is None:  # confirming a grant may have taken seconds
+            self._until_s = finding.time_s + self._length_s
         if finding.time_s > self._until_s:
             return False
         if self._member is None:

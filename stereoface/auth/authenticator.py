@@ -1,29 +1,34 @@
 """The one object behind the command line and the Python API."""
 
+import dataclasses
 import os
-import time
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
 from functools import cached_property
+from itertools import chain
 from pathlib import Path
 
-import numpy as np
-
-from stereoface.auth.attempt import Decision, decisions
+from stereoface.auth.attempt import Confirm, Decision, Outcome, decisions
 from stereoface.auth.enrolment import templates_from_findings, templates_from_photos
+from stereoface.auth.identifier import Identifier
 from stereoface.auth.inspector import Finding, Inspector
-from stereoface.auth.lockout import settle
+from stereoface.auth.lockout import locked, settle
+from stereoface.auth.methods import method_named
 from stereoface.calibration.rig import Rig
-from stereoface.capture.frame import StereoFrame
+from stereoface.capture.frame import Origin, StereoFrame
 from stereoface.capture.images import find_images
-from stereoface.capture.sources import Frames, Source, read_frames
-from stereoface.depthnet.gate import DepthGate, DepthLiveness, weights_in_use
-from stereoface.errors import CameraLostError, GalleryError, SourceError
+from stereoface.capture.lights import Lights, open_lights
+from stereoface.capture.sources import Frames, Source, read_frames, read_one_camera
+from stereoface.errors import CameraLostError, LightError, SourceError
+from stereoface.gate import Gate
 from stereoface.home import Home
+from stereoface.implicit.challenge import Challenge
+from stereoface.implicit.flashing import flashed
+from stereoface.implicit.i3d import FLASH
 from stereoface.names import clean_name
 from stereoface.recognition.detector import Detector
 from stereoface.recognition.embedder import Embedder
 from stereoface.recognition.gallery import Gallery
-from stereoface.recognition.matcher import Member
 from stereoface.recognition.models import load_detector, load_embedder
 from stereoface.recognition.thresholds import Thresholds
 from stereoface.settings import Settings
@@ -31,19 +36,24 @@ from stereoface.settings import Settings
 Coach = Callable[[Finding], None]
 """Shown each finding as it is made, to tell the person what to do."""
 
-_GALLERY_POLL_S = 0.5
-
 
 class Authenticator:
     """Enrols and authenticates with one home's rig and gallery.
 
-    `home` and `models` default to STEREOFACE_HOME and STEREOFACE_MODELS. Nothing is downloaded, and the
-    rig and models are loaded when first needed. Use one from one thread at a time.
+    `home` and `models` default to STEREOFACE_HOME and STEREOFACE_MODELS. `liveness` is "depth", "da3d" or
+    "flash", and `challenge` adds the light challenge to it. Nothing is downloaded, and the rig, models and
+    lights are opened when first needed. Use one from one thread at a time.
     """
 
     def __init__(
-        self, home: str | os.PathLike[str] | None = None, models: str | os.PathLike[str] | None = None
+        self,
+        home: str | os.PathLike[str] | None = None,
+        models: str | os.PathLike[str] | None = None,
+        *,
+        liveness: str = "depth",
+        challenge: bool = False,
     ) -> None:
+        self.method, self.challenge = method_named(liveness), challenge
         self.home = Home.at(home)
         self.settings = Settings.load(self.home.settings_path)
         self._models = Path(models) if models else None
@@ -58,42 +68,48 @@ class Authenticator:
 
     def frames(self, *sources: Source) -> Frames:
         """Frames from these sources or, with none, from the rig's own cameras, in the rig's mode."""
-        if not (sources or self.rig.sources):
-            raise SourceError("The rig was calibrated from files and has no cameras of its own. Name the sources.")
-        return read_frames(*(sources or self.rig.sources), sizes_px=self.rig.sizes_px)
+        if self.method is FLASH:
+            return read_one_camera(*sources)
+        rig = self.rig if self.method.needs_rig or (not sources and self.home.rig_path.exists()) else None
+        if not (sources := sources or (rig.sources if rig else ())):
+            cause = "The rig was calibrated from files, so it" if rig else "This home has no rig, so it"
+            raise SourceError(f"{cause} has no cameras of its own. Name the sources.")
+        return read_frames(*sources, sizes_px=rig.sizes_px if rig else None)
+
+    def pairs(self, frames: Iterable[StereoFrame]) -> Iterator[StereoFrame]:
+        """The frames as the liveness method reads them: for `flash`, a live camera's are taken with the lamp."""
+        stream = iter(frames)
+        for first in stream:
+            whole = chain([first], stream)
+            needs_lamp = self.method is FLASH and first.origin is Origin.LIVE
+            yield from flashed(whole, self._lights, self._detector) if needs_lamp else whole
 
     def inspect(self, frames: Iterable[StereoFrame], user: str | None = None) -> Iterator[Finding]:
         """What `authenticate` would make of each frame. Decides and records nothing."""
-        return self._inspector.findings(frames, _Identifier(self.gallery, self._thresholds, user))
+        return self._inspector.findings(self.pairs(frames), Identifier(self.gallery, self._thresholds, user))
 
     def authenticate(
         self, frames: Iterable[StereoFrame], user: str | None = None, coach: Coach | None = None
     ) -> Decision:
         """One attempt, against everyone enrolled or only against `user`. A camera lost midway denies."""
-        settled = None
-        try:
-            for decision in decisions(_coached(self.inspect(frames, user), coach), self.settings.attempt_limit_s):
-                settled = settle(self.gallery, decision)
-        except CameraLostError:
-            if settled is None:
-                raise
-        assert settled is not None, "a source that ends gives a decision"
-        return settled
+        stream = self._decisions(frames, user, coach, watch=False)
+        decision = next(stream)
+        with suppress(CameraLostError):
+            next(stream, None)  # raises any other fault that cut the attempt short
+        return decision
 
     def watch(
         self, frames: Iterable[StereoFrame], user: str | None = None, coach: Coach | None = None
     ) -> Iterator[Decision]:
         """A decision for each visit, for as long as there are frames."""
-        findings = _coached(self.inspect(frames, user), coach)
-        for decision in decisions(findings, self.settings.attempt_limit_s, watch=True):
-            yield settle(self.gallery, decision)
+        return self._decisions(frames, user, coach, watch=True)
 
     def enroll(
         self, name: str, frames: Iterable[StereoFrame], *, replace: bool = False, coach: Coach | None = None
     ) -> int:
         """Enrol the one live person in `frames`, and return how many templates were stored."""
         name = clean_name(name)
-        templates = templates_from_findings(_coached(self._inspector.findings(frames, search=True), coach))
+        templates = templates_from_findings(_coached(self._inspector.findings(self.pairs(frames), search=True), coach))
         self.gallery.add(name, templates, self._thresholds, replace=replace)
         return len(templates)
 
@@ -103,6 +119,44 @@ class Authenticator:
         templates = templates_from_photos(paths, self._detector, self._embedder)
         self.gallery.add(name, templates, self._thresholds, replace=replace)
         return len(templates)
+
+    def _decisions(
+        self, frames: Iterable[StereoFrame], user: str | None, coach: Coach | None, *, watch: bool
+    ) -> Iterator[Decision]:
+        stream = _only_live(frames) if self.challenge else iter(frames)
+        confirm = self._challenger(stream) if self.challenge else None
+        findings = _coached(self.inspect(stream, user), coach)
+        method = f"{self.method.name} and challenge" if self.challenge else self.method.name
+        for decision in decisions(findings, self.settings.attempt_limit_s, watch=watch, confirm=confirm):
+            yield settle(self.gallery, decision, method)
+
+    def _challenger(self, frames: Iterator[StereoFrame]) -> Confirm:
+        gate = Gate(FLASH, FLASH.weights_in_use(self.home))
+        challenge = Challenge(self._lights, self.settings.challenge_odds, self._detector, self._embedder, gate)
+
+        def confirm(grant: Decision, last: Finding) -> Decision:
+            assert last.embedding is not None, "a grant ends on a recognised frame"
+            # Flashing at a locked door would tell an attacker that the spoof had passed.
+            if (refusal := locked(self.gallery, grant)) is not None:
+                return refusal
+            if reason := challenge.why_unready(frames):
+                return dataclasses.replace(grant, outcome=Outcome.UNSURE, reason=reason)
+            # Every failure counts, or an attacker could leave or cut the stream when the first flashes go wrong.
+            failed = dataclasses.replace(grant, outcome=Outcome.SPOOF, reason="failed the challenge")
+            try:
+                failure = challenge.failure(frames, last.embedding)
+            except CameraLostError:
+                settle(self.gallery, failed)
+                raise
+            return dataclasses.replace(failed, reason=f"{failed.reason}: {failure}") if failure else grant
+
+        return confirm
+
+    @cached_property
+    def _lights(self) -> Lights:
+        if not self.settings.lights:
+            raise LightError(f"No lights are set up. Add [lights] to {self.home.settings_path}: see docs/liveness.md.")
+        return open_lights(self.settings.lights, self.settings.light_latency_s)
 
     @cached_property
     def _detector(self) -> Detector:
@@ -118,40 +172,18 @@ class Authenticator:
 
     @cached_property
     def _inspector(self) -> Inspector:
-        method = DepthLiveness(self.rig, DepthGate(weights_in_use(self.home.depthnet_path)))
-        return Inspector(self._detector, self._embedder, method)
+        rig, gate = (
+            self.rig if self.method.needs_rig else None,
+            Gate(self.method, self.method.weights_in_use(self.home)),
+        )
+        return Inspector(self._detector, self._embedder, gate.on(rig, self._detector))
 
 
-class _Identifier:
-    """Matches against the gallery as it is now, so that someone removed is refused without a restart."""
-
-    def __init__(self, gallery: Gallery, thresholds: Thresholds, user: str | None) -> None:
-        self._gallery, self._thresholds = gallery, thresholds
-        self._user = None if user is None else gallery.member(user).name
-        self._load()
-
-    def __call__(self, embedding: np.ndarray) -> tuple[Member | None, float | None]:
-        if time.monotonic() - self._checked_s > _GALLERY_POLL_S:
-            self._checked_s: float = time.monotonic()
-            if self._gallery.revision() != self._revision:
-                self._load()
-        return self._matcher.identify(embedding, self._threshold)
-
-    def _load(self) -> None:
-        self._checked_s, self._revision = time.monotonic(), self._gallery.revision()
-        self._matcher = self._gallery.matcher(self._thresholds.model_id, self._user)
-        people = len(self._matcher.members)
-        if not people and self._user is None and self._gallery.people():
-            raise GalleryError(
-                f"Nobody was enrolled with {self._thresholds.model_id}. "
-                "Set `facenet` back in the settings, or enrol everyone again with --replace."
-            )
-        if people > self._thresholds.max_people:
-            raise GalleryError(
-                f"{people} people are enrolled, and false matches were measured for up to "
-                f"{self._thresholds.max_people}. Say who is expected with --user."
-            )
-        self._threshold = self._thresholds.for_gallery(people)
+def _only_live(frames: Iterable[StereoFrame]) -> Iterator[StereoFrame]:
+    for frame in frames:
+        if frame.origin is not Origin.LIVE:
+            raise SourceError("Files cannot answer the challenge. Give live cameras, or leave out --challenge.")
+        yield frame
 
 
 def _coached(findings: Iterator[Finding], coach: Coach | None) -> Iterator[Finding]:

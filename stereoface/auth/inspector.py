@@ -1,6 +1,5 @@
 """One frame to one Finding: the face, whether it is alive, and whose it is."""
 
-import time
 import zlib
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field, replace
@@ -91,9 +90,8 @@ class Inspector:
 
 
 def _time_s(frame: StereoFrame, index: int) -> float:
-    if frame.time_s is not None:
-        return frame.time_s
-    return time.monotonic() if frame.origin is Origin.LIVE else index * _STILL_INTERVAL_S
+    timeless = frame.time_s is None and frame.origin is not Origin.LIVE
+    return index * _STILL_INTERVAL_S if timeless else frame.now_s()
 
 
 def _unsure(finding: Finding, reason: str) -> Finding:

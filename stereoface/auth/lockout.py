@@ -33,20 +33,28 @@ _MEMBER_POLICY = _Policy(first_delay_s=30, max_delay_s=3600, memory_s=86400)
 _RIG_POLICY = _Policy(first_delay_s=5, max_delay_s=30, memory_s=600)
 
 
-def settle(gallery: Gallery, decision: Decision) -> Decision:
+def settle(gallery: Gallery, decision: Decision, method: str | None = None) -> Decision:
     """The decision that stands once lockouts are applied, counted and written to the audit trail."""
     if decision.outcome is Outcome.NO_FACE:
         return decision
     with gallery.database.transaction() as connection:
-        settled = decision if decision.outcome is Outcome.UNSURE else _apply(connection, decision)
+        settled = decision if decision.outcome in (Outcome.UNSURE, Outcome.LOCKED) else _apply(connection, decision)
         name = ", ".join(member.name for member in decision.members) or None
         details = [settled.reason]
         if settled.outcome is not decision.outcome:
             details.append(f"otherwise {decision.outcome}")
         if decision.origin:
             details.append(f"{decision.origin.value} source")
+        if method:
+            details.append(f"by {method}")
         gallery.audit.add(connection, settled.outcome, name, "; ".join(details))
     return settled
+
+
+def locked(gallery: Gallery, decision: Decision) -> Decision | None:
+    """The refusal that `settle` would make of this decision now, if any. Counts nothing."""
+    with gallery.database.transaction() as connection:
+        return _refusal(decision, _standings(connection, decision))
 
 
 def unlock(gallery: Gallery, name: str | None = None) -> None:
@@ -59,7 +67,7 @@ def unlock(gallery: Gallery, name: str | None = None) -> None:
 
 def _apply(connection: sa.Connection, decision: Decision) -> Decision:
     member_ids = [member.id for member in decision.members]
-    standings = {subject: _standing(connection, subject) for subject in (_RIG, *member_ids)}
+    standings = _standings(connection, decision)
     if not decision.granted:
         # Each is charged on its own, so that showing a locked member's photo does not shield another's.
         for subject in member_ids + [_RIG] * decision.stranger:
@@ -68,13 +76,24 @@ def _apply(connection: sa.Connection, decision: Decision) -> Decision:
                 connection.execute(failures.delete().where(failures.c.subject == subject))
                 connection.execute(failures.insert().values(subject=subject, tally=tally + 1, last_at_s=time.time()))
     # The same answer for a live face and a spoof, so that a locked door tells an attacker nothing.
-    if (wait_s := max(wait_s for _, wait_s in standings.values())) > 0:
-        return replace(decision, outcome=Outcome.LOCKED, reason=f"too many failed attempts: wait {math.ceil(wait_s)} s")
+    if (refusal := _refusal(decision, standings)) is not None:
+        return refusal
     if decision.granted:
         if not connection.scalar(sa.select(people.c.id).where(people.c.id == member_ids[0])):
             return replace(decision, outcome=Outcome.UNKNOWN, reason="removed from the gallery during the attempt")
         connection.execute(failures.delete().where(failures.c.subject.in_(standings)))
     return decision
+
+
+def _refusal(decision: Decision, standings: dict[str, tuple[int, float]]) -> Decision | None:
+    wait_s = max(wait_s for _, wait_s in standings.values())
+    reason = f"too many failed attempts: wait {math.ceil(wait_s)} s"
+    return replace(decision, outcome=Outcome.LOCKED, reason=reason) if wait_s > 0 else None
+
+
+def _standings(connection: sa.Connection, decision: Decision) -> dict[str, tuple[int, float]]:
+    subjects = _RIG, *(member.id for member in decision.members)
+    return {subject: _standing(connection, subject) for subject in subjects}
 
 
 def _standing(connection: sa.Connection, subject: str) -> tuple[int, float]:

@@ -1,4 +1,4 @@
-"""A finding as a picture: the face, its depth map and the verdict."""
+"""A finding as a picture: the face, what its liveness was judged on, and the verdict."""
 
 import cv2
 import numpy as np
@@ -34,7 +34,7 @@ def picture_from_finding(finding: Finding) -> np.ndarray:
     _write(caption, headline, 28, 22, _COLOURS[finding.verdict])
     _write(caption, finding.reason, 51, 14, _WHITE)
     _write(caption, "  ·  ".join(form.format(value) for form, value in figures if value is not None), 72, 14, _GREY)
-    return np.vstack([np.hstack([_face_panel(finding), _depth_panel(liveness.evidence)]), caption])
+    return np.vstack([np.hstack([_face_panel(finding), _evidence_panel(liveness.evidence)]), caption])
 
 
 def contact_sheet(findings: dict[str, Finding], columns: int = 2) -> np.ndarray:
@@ -67,10 +67,10 @@ def _face_panel(finding: Finding) -> np.ndarray:
     return panel
 
 
-def _depth_panel(depth_map: np.ndarray | None) -> np.ndarray:
-    if depth_map is None:
+def _evidence_panel(evidence: np.ndarray | None) -> np.ndarray:
+    if evidence is None:
         return np.full((_PANEL_PX, _PANEL_PX, 3), _BACKGROUND, np.uint8)
-    large = cv2.resize(depth_map, (_PANEL_PX, _PANEL_PX), interpolation=cv2.INTER_LINEAR)
+    large = cv2.resize(evidence, (_PANEL_PX, _PANEL_PX), interpolation=cv2.INTER_LINEAR)
     panel = cv2.applyColorMap(large, cv2.COLORMAP_TURBO)
     panel[large < 8] = _BACKGROUND
     return panel

@@ -103,7 +103,10 @@ class Rig(_Strict):
         try:
             return cls.model_validate(json.loads(path.read_bytes()))
         except FileNotFoundError:
-            raise RigError(f"There is no rig at {path}. Run `stereoface calibrate` first.") from None
+            raise RigError(
+                f"There is no rig at {path}. Run `stereoface calibrate` first, or pass `--liveness da3d`, "
+                "which needs no calibration and stops fewer attacks."
+            ) from None
         except ValueError as error:
             raise RigError(
                 f"{path} is not a rig that this version can read ({explain_invalid(error)}). "

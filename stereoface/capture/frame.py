@@ -1,5 +1,6 @@
 """One moment, as the two cameras saw it."""
 
+import time
 from dataclasses import dataclass
 from enum import Enum
 
@@ -33,6 +34,9 @@ class StereoFrame:
             shape, dtype = np.shape(image), getattr(image, "dtype", type(image).__name__)
             if len(shape) != 3 or shape[2] != 3 or dtype != np.uint8 or 0 in shape:
                 raise SourceError(f"Expected a (height, width, 3) uint8 BGR image, got {shape} {dtype}.")
+
+    def now_s(self) -> float:
+        return time.monotonic() if self.time_s is None else self.time_s
 
     @property
     def sizes_px(self) -> tuple[tuple[int, int], tuple[int, int]]:

@@ -47,6 +47,14 @@ def read_frames(*sources: Source, sizes_px: Sequence[Size] | None = None) -> Fra
     return _live_frames(names, sizes_px) if origins == {Origin.LIVE} else _video_frames(names)
 
 
+def read_one_camera(*sources: Source) -> Frames:
+    """For the flash method: a live camera's image given twice, or files without and with the light."""
+    live = [name for source in sources if not isinstance(source, Path) and is_live(name := str(source))]
+    if not sources or (live and len(sources) > 1):
+        raise SourceError("`flash` takes one camera, or two sets of files: without the light, and then with it.")
+    return _live_frames(live, None, whole=True) if live else read_frames(*sources)
+
+
 def origin_of(source: str) -> Origin:
     if is_live(source):
         return Origin.LIVE
@@ -81,12 +89,12 @@ def _still_frames(groups: Sequence[tuple[Path, ...]]) -> Frames:
         yield _frame([read_image(path) for path in group], group[0].name, Origin.STILL)
 
 
-def _live_frames(sources: list[str], sizes_px: Sequence[Size] | None) -> Frames:
+def _live_frames(sources: list[str], sizes_px: Sequence[Size] | None, *, whole: bool = False) -> Frames:
     modes: list[Size | None] = list(sizes_px) if sizes_px else [None] * len(sources)
     if sizes_px and len(sources) == 1:
         modes = [(2 * sizes_px[0][0], sizes_px[0][1])]
     for index, images in enumerate(live_images(sources, modes)):
-        yield _frame(images, index, Origin.LIVE)
+        yield _frame(images * 2 if whole else images, index, Origin.LIVE)
 
 
 def _video_frames(sources: list[str]) -> Frames:

@@ -4,6 +4,7 @@ import faulthandler
 import io
 import logging
 import os
+import signal
 import sys
 from collections.abc import Sequence
 from typing import Annotated
@@ -28,6 +29,7 @@ from stereoface.cli.common import BAD_INPUT, DENIED, HOME_HELP, complain
 from stereoface.errors import RefusedError, StereofaceError
 
 _EXTRA_FROM_MODULE = {
+    "gpiozero": "gpio",
     "open3d": "3d",
     "keras": "train",
     "tensorflow": "train",
@@ -94,5 +96,6 @@ def main(*command: str) -> None:
     _quieten_native_libraries()
     if isinstance(sys.stdout, io.TextIOWrapper):  # a name need not fit the terminal's encoding
         sys.stdout.reconfigure(errors="backslashreplace")
+    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))  # unwinds, so no lamp is left on
     logging.basicConfig(format="%(message)s")
     sys.exit(run([*command, *sys.argv[1:]]))

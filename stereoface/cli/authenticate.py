@@ -7,6 +7,7 @@ from stereoface.cli.common import (
     DENIED,
     HomeOption,
     JsonOption,
+    LivenessOption,
     Sources,
     UserOption,
     chosen_home,
@@ -14,7 +15,7 @@ from stereoface.cli.common import (
     open_authenticator,
     show,
 )
-from stereoface.liveness import Verdict
+from stereoface.liveness import MethodName, Verdict
 
 if TYPE_CHECKING:
     from stereoface.auth.attempt import Decision
@@ -26,11 +27,13 @@ def authenticate(
     sources: Sources = None,
     user: UserOption = None,
     watch: Annotated[bool, typer.Option("--watch", help="Keep going, with a line for each visit.")] = False,
+    liveness: LivenessOption = MethodName.DEPTH,
+    challenge: Annotated[bool, typer.Option("--challenge", help="Also flash the lights in a random order.")] = False,
     home: HomeOption = None,
     as_json: JsonOption = False,
 ) -> None:
     """Decide whether a live, enrolled person is before the cameras."""
-    door = open_authenticator(chosen_home(context, home))
+    door = open_authenticator(chosen_home(context, home), liveness, challenge=challenge)
     granted = False
     with closing(door.frames(*sources or ())) as frames, coaching() as say:
 

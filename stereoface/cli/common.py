@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from stereoface.home import Home
+from stereoface.liveness import MethodName
 
 if TYPE_CHECKING:
     from stereoface.auth.authenticator import Authenticator
@@ -28,6 +29,12 @@ Sources = Annotated[
 ]
 HomeOption = Annotated[str | None, typer.Option("--home", metavar="DIR", help=HOME_HELP)]
 JsonOption = Annotated[bool, typer.Option("--json", help="Print one JSON object a line.")]
+LivenessOption = Annotated[
+    MethodName,
+    typer.Option(
+        case_sensitive=False, help="depth: a calibrated rig. da3d: any two cameras. flash: one camera and a lamp."
+    ),
+]
 UserOption = Annotated[str | None, typer.Option(metavar="NAME", help="Compare with this person only.")]
 
 
@@ -36,12 +43,14 @@ def chosen_home(context: typer.Context, home: str | None) -> Home:
     return Home.at(home or context.obj)
 
 
-def open_authenticator(home: Home, *, needs_rig: bool = True) -> "Authenticator":
+def open_authenticator(
+    home: Home, liveness: MethodName = MethodName.DEPTH, *, challenge: bool = False, needs_rig: bool = True
+) -> "Authenticator":
     from stereoface.auth.authenticator import Authenticator
     from stereoface.cli.models import fetch_if_ours
 
-    authenticator = Authenticator(home.folder)
-    if needs_rig:
+    authenticator = Authenticator(home.folder, liveness=liveness, challenge=challenge)
+    if needs_rig and authenticator.method.needs_rig:
         _ = authenticator.rig  # say that it is missing before a long download, not after
     fetch_if_ours(authenticator.settings.facenet)
     return authenticator

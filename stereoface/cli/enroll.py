@@ -3,9 +3,18 @@ from typing import Annotated
 
 import typer
 
-from stereoface.cli.common import HomeOption, JsonOption, Sources, chosen_home, coaching, open_authenticator, show
+from stereoface.cli.common import (
+    HomeOption,
+    JsonOption,
+    LivenessOption,
+    Sources,
+    chosen_home,
+    coaching,
+    open_authenticator,
+    show,
+)
 from stereoface.errors import SourceError
-from stereoface.liveness import Verdict
+from stereoface.liveness import MethodName, Verdict
 
 
 def enroll(
@@ -16,11 +25,12 @@ def enroll(
         bool, typer.Option("--photo", help="The sources are ordinary pictures: no rig, and no liveness check.")
     ] = False,
     replace: Annotated[bool, typer.Option("--replace", help="Forget the face that this name has now.")] = False,
+    liveness: LivenessOption = MethodName.DEPTH,
     home: HomeOption = None,
     as_json: JsonOption = False,
 ) -> None:
     """Add a person to the gallery, or add templates to one who is in it."""
-    door = open_authenticator(chosen_home(context, home), needs_rig=not photo)
+    door = open_authenticator(chosen_home(context, home), liveness, needs_rig=not photo)
     if photo:
         if not sources:
             raise SourceError("--photo needs pictures, as in `stereoface enroll NAME --photo me.jpg`.")

@@ -3,8 +3,9 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from stereoface.cli.common import HomeOption, JsonOption, chosen_home, progress_bars, show
+from stereoface.cli.common import HomeOption, JsonOption, LivenessOption, chosen_home, progress_bars, show
 from stereoface.cli.models import fetch_if_ours
+from stereoface.liveness import MethodName
 
 if TYPE_CHECKING:
     from stereoface.evaluation.rates import Rate
@@ -28,7 +29,9 @@ def evaluate(
     out: Annotated[
         Path | None, typer.Option(metavar="DIR", help="For the report and renders. Default: HOME/evaluation.")
     ] = None,
-    weights: Annotated[Path | None, typer.Option(metavar="FILE", help="Depth weights other than those in use.")] = None,
+    weights: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Liveness weights other than those in use.")
+    ] = None,
     scale: Annotated[float, typer.Option(min=0.001, max=10, help="The share of the full number of renders.")] = 1.0,
     seed: Annotated[int, typer.Option(min=0, max=2**32 - 1)] = 0,
     validation: Annotated[bool, typer.Option("--validation", help="Render the validation split, to tune on.")] = False,
@@ -36,22 +39,34 @@ def evaluate(
     set_thresholds: Annotated[
         bool, typer.Option("--set-thresholds", help="Use the thresholds measured on LFW from now on.")
     ] = False,
+    liveness: LivenessOption = MethodName.DEPTH,
+    challenge: Annotated[
+        bool, typer.Option("--challenge", help="With --assets: measure the light challenge instead of a method.")
+    ] = False,
     home: HomeOption = None,
     as_json: JsonOption = False,
 ) -> None:
     """Measure error rates, and write them as one HTML page and as JSON. A stopped run resumes."""
+    from stereoface.auth.methods import METHODS
     from stereoface.evaluation import run
     from stereoface.settings import Settings
 
     if set_thresholds and not (lfw and london):
         raise typer.BadParameter("it needs both --lfw and --london", param_hint="--set-thresholds")
+    if challenge and (not assets or recordings):
+        raise typer.BadParameter(
+            "it is measured on renders: give --assets, and no --recordings", param_hint="--challenge"
+        )
     place = chosen_home(context, home)
     out = out or place.folder / "evaluation"
     if not (assets or recordings or lfw or london):
         recordings = place.recordings_folder
     fetch_if_ours(Settings.load(place.settings_path).facenet)
     split: Split = "validation" if validation else "test"
-    plan = run.Plan(out / "renders", assets, recordings, lfw, london, weights, split, scale, seed, attempts)
+    method = METHODS[MethodName.FLASH if challenge else liveness]
+    plan = run.Plan(
+        out / "renders", method, assets, recordings, lfw, london, weights, split, scale, seed, attempts, challenge
+    )
     with progress_bars() as progress:
         report = run.evaluate(place, plan, progress)
     page, headlines = report.save(out), _headlines(report)
@@ -71,6 +86,8 @@ def _headlines(report: "Report") -> dict[str, "Rate"]:
             if errors:
                 rates[f"Attacks passed, by {level}, on {source}"] = errors.apcer
                 rates[f"Live refused, by {level}, on {source}"] = errors.bpcer
+    for kind, passed in report.challenge.passed.items() if report.challenge else ():
+        rates[f"Challenges passed, {kind}"] = passed
     if report.lfw:
         rates["False matches on LFW"] = report.lfw.false_matches["one image"]
     if report.london:

@@ -4,8 +4,17 @@ from typing import Annotated
 
 import typer
 
-from stereoface.cli.common import HomeOption, JsonOption, Sources, chosen_home, open_authenticator, rounded, show
-from stereoface.liveness import Verdict
+from stereoface.cli.common import (
+    HomeOption,
+    JsonOption,
+    LivenessOption,
+    Sources,
+    chosen_home,
+    open_authenticator,
+    rounded,
+    show,
+)
+from stereoface.liveness import MethodName, Verdict
 
 _COLOURS = {Verdict.LIVE: "green", Verdict.SPOOF: "red", Verdict.UNSURE: "yellow"}
 
@@ -14,8 +23,9 @@ def inspect(
     context: typer.Context,
     sources: Sources = None,
     save: Annotated[
-        Path | None, typer.Option(metavar="DIR", help="Write a picture of each frame's face, depth and verdict here.")
+        Path | None, typer.Option(metavar="DIR", help="Write a picture of each frame's face, shape and verdict here.")
     ] = None,
+    liveness: LivenessOption = MethodName.DEPTH,
     home: HomeOption = None,
     as_json: JsonOption = False,
 ) -> None:
@@ -23,16 +33,16 @@ def inspect(
     from stereoface.auth.picture import picture_from_finding
     from stereoface.capture.images import write_image
 
-    door = open_authenticator(chosen_home(context, home))
+    door = open_authenticator(chosen_home(context, home), liveness)
     with closing(door.frames(*sources or ())) as frames:
         for index, finding in enumerate(door.inspect(frames)):
-            name, liveness = finding.frame.name, finding.liveness
+            name = finding.frame.name
             fields = {
                 "frame": name,
                 "verdict": finding.verdict,
                 "reason": finding.reason,
-                "confidence": rounded(liveness.confidence, 4),
-                "distance_mm": rounded(liveness.distance_mm, 1),
+                "confidence": rounded(finding.liveness.confidence, 4),
+                "distance_mm": rounded(finding.liveness.distance_mm, 1),
                 "identity": finding.identity,
                 "similarity": rounded(finding.similarity, 4),
             }

@@ -3,7 +3,9 @@ from typing import Annotated
 
 import typer
 
-from stereoface.cli.common import HomeOption, JsonOption, Sources, chosen_home, coaching, show
+from stereoface.cli.common import HomeOption, JsonOption, LivenessOption, Sources, chosen_home, coaching, show
+from stereoface.cli.models import fetch_if_ours
+from stereoface.liveness import MethodName
 
 
 def record(
@@ -12,6 +14,7 @@ def record(
     kind: Annotated[str, typer.Option(metavar="WORD", help="`live`, or your word for the attack, such as `print`.")],
     sources: Sources = None,
     seconds: Annotated[float, typer.Option(min=0.1, max=60, help="How much of a camera or video to keep.")] = 5.0,
+    liveness: LivenessOption = MethodName.DEPTH,
     home: HomeOption = None,
     as_json: JsonOption = False,
 ) -> None:
@@ -19,11 +22,13 @@ def record(
     from stereoface.auth.authenticator import Authenticator
     from stereoface.training.recordings import new_label, record_clip
 
-    door = Authenticator(chosen_home(context, home).folder)
+    door = Authenticator(chosen_home(context, home).folder, liveness=liveness)
+    if liveness is MethodName.FLASH:  # the lamp waits for a face
+        fetch_if_ours(door.settings.facenet)
     folder = door.home.recordings_folder
-    label = new_label(folder, person, kind, door.rig)
+    label = new_label(folder, person, kind, liveness, door.rig if door.method.needs_rig else None)
     with closing(door.frames(*sources or ())) as frames, coaching() as coach:
-        clip, count = record_clip(folder, label, frames, seconds, coach)
+        clip, count = record_clip(folder, label, door.pairs(frames), seconds, coach)
     fields = {
         "clip": str(clip.folder),
         "person": label.person,

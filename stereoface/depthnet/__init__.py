@@ -1,1 +1,1 @@
-"""The 96×96 depth CNN: its definition, its shipped weights and the gate."""
+"""The 96×96 depth CNN: its layers, its shipped weights and its working range."""

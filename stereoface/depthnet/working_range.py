@@ -6,6 +6,7 @@ The limits were set on rendered validation pairs: docs/security.md gives the met
 import math
 
 from stereoface.calibration.rig import Rig
+from stereoface.reading import why_turned, why_unseen
 from stereoface.stereo.depth import FaceDepth
 
 # The working range, in true conditions. The error rates that we publish hold inside it.
@@ -19,12 +20,6 @@ RANGE_SPEED_MM_S = 100.0
 # Where a frame's own measurements say `unsure`: a little further out, because they are noisy.
 MAX_STEP_MM = 10.0
 MIN_DISTANCE_MM = 250.0
-MIN_FACE_PX = 28.0
-MIN_BRIGHTNESS = 35.0
-MAX_GLARE = 0.25
-MAX_TURN_SIDEWAYS = 0.25
-MAX_TURN_DOWN = 0.28
-MIN_VISIBLE = 0.98
 MAX_VERTICAL_OFFSET_PX = 3.5
 MIN_MATCHED = 0.9
 MIN_AGREEMENT = 0.7
@@ -35,14 +30,8 @@ _TYPICAL_FACE_MM, _HEAD_HEIGHT_MM = 65.0, 230.0
 
 def why_unmeasured(depth: FaceDepth) -> str | None:
     """Why not even the face's distance and size can be believed, if so."""
-    if depth.visible < MIN_VISIBLE:
-        return "partly hidden: move to where both cameras see your whole face"
-    if depth.brightness < MIN_BRIGHTNESS:
-        return "too dark: add light, and uncover both cameras"
-    if depth.glare > MAX_GLARE:
-        return "too bright: move out of the glare"
-    if depth.size_px < MIN_FACE_PX:
-        return "too far: come closer"
+    if reason := why_unseen(depth):
+        return reason
     if depth.matched < MIN_MATCHED or depth.agreement < MIN_AGREEMENT:
         return "partly hidden, or the views disagree: show your whole face; check the cameras' order"
     if abs(depth.vertical_offset_px) > MAX_VERTICAL_OFFSET_PX:
@@ -56,8 +45,8 @@ def why_out_of_range(depth: FaceDepth) -> str | None:
         return "too far: come closer"
     if depth.distance_mm < MIN_DISTANCE_MM:
         return "too near: step back"
-    if abs(depth.turn_sideways) > MAX_TURN_SIDEWAYS or abs(depth.turn_down) > MAX_TURN_DOWN:
-        return "turned away: look at the cameras"
+    if reason := why_turned(depth):
+        return reason
     if depth.roughness > MAX_ROUGHNESS:
         return "too far for this light: come closer, or add light"
     return None

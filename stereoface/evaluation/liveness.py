@@ -9,8 +9,8 @@ from dataclasses import dataclass
 import numpy as np
 from sklearn.metrics import confusion_matrix, f1_score
 
-from stereoface.depthnet.gate import THRESHOLD
 from stereoface.evaluation.rates import Rate
+from stereoface.gate import THRESHOLD
 from stereoface.simulation.kinds import KINDS, LIVE, Group
 
 CLASSES = ("ID", "Unknown", "None")
@@ -20,7 +20,7 @@ _DISTANCE_EDGES_MM = (450, 650)
 
 @dataclass(frozen=True)
 class ErrorRates:
-    """`apcer` and `acer` leave out the kinds that depth cannot see, which `unseen` reports."""
+    """`apcer` and `acer` leave out the kinds that shape cannot give away, which `unseen` reports."""
 
     apcer_by_kind: dict[str, Rate]
     apcer_sheets: Rate
@@ -114,9 +114,9 @@ def _in_group(kinds: np.ndarray, group: Group) -> np.ndarray:
 def _conditions(trials: np.ndarray) -> dict[str, dict[str, np.ndarray]]:
     """Recordings have no true conditions, so they are split by the distance and brightness measured."""
     rendered = bool(trials["light"].any())
-    conditions = {
-        "distance": _bands(trials["true_distance_mm" if rendered else "distance_mm"], _DISTANCE_EDGES_MM, "{:.0f} mm")
-    }
+    distance = "true_distance_mm" if rendered else "distance_mm"
+    known = distance in (trials.dtype.names or ())
+    conditions = {"distance": _bands(trials[distance], _DISTANCE_EDGES_MM, "{:.0f} mm")} if known else {}
     if not rendered:
         return conditions | {"light": _bands(trials["brightness"], (70, 120), "grey level {:.0f}")}
     thirds = np.quantile(trials["skin_lightness"][trials["kind"] == LIVE], [1 / 3, 2 / 3])

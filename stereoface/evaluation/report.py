@@ -13,12 +13,13 @@ from matplotlib.figure import Figure
 from pydantic_core import to_json
 
 from stereoface import __version__
-from stereoface.depthnet.gate import THRESHOLD
+from stereoface.evaluation.challenges import ChallengeStudy
 from stereoface.evaluation.liveness import Curve
 from stereoface.evaluation.rates import share
 from stereoface.evaluation.recognition import LfwResult, LondonResult
 from stereoface.evaluation.studies import LivenessStudy
 from stereoface.files import write_private
+from stereoface.gate import THRESHOLD
 
 _DET_TICKS = [1e-6, 1e-5, 1e-4, 1e-3, 0.01, 0.1, 0.5]
 
@@ -27,9 +28,11 @@ _DET_TICKS = [1e-6, 1e-5, 1e-4, 1e-3, 0.01, 0.1, 0.5]
 class Report:
     """`liveness` is keyed by its source: "renders" or "recordings"."""
 
+    method: str
     weights_sha256: str
     model_id: str
     liveness: dict[str, LivenessStudy] = field(default_factory=dict)
+    challenge: ChallengeStudy | None = None
     lfw: LfwResult | None = None
     london: LondonResult | None = None
     version: str = __version__

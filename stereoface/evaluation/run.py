@@ -4,13 +4,15 @@ import hashlib
 from dataclasses import dataclass
 from pathlib import Path
 
-from stereoface.depthnet.gate import SHIPPED_WEIGHTS, DepthGate, weights_in_use
 from stereoface.errors import RefusedError, StereofaceError
+from stereoface.evaluation.challenges import study_challenges
 from stereoface.evaluation.faces import FaceReader
 from stereoface.evaluation.recognition import evaluate_lfw, evaluate_london
 from stereoface.evaluation.report import Report
 from stereoface.evaluation.studies import study_recordings, study_renders
+from stereoface.evaluation.subject import Subject
 from stereoface.files import write_private
+from stereoface.gate import Gate, Method
 from stereoface.home import Home
 from stereoface.recognition.models import load_detector, load_embedder
 from stereoface.recognition.thresholds import Thresholds
@@ -25,6 +27,7 @@ class Plan:
     """The data to use. `scale` is the share of the full number of renders; `cache` lets a stopped run resume."""
 
     cache: Path
+    method: Method
     assets: Path | None = None
     recordings: Path | None = None
     lfw: Path | None = None
@@ -34,14 +37,15 @@ class Plan:
     scale: float = 1.0
     seed: int = 0
     attempts: bool = True
+    challenge: bool = False
 
 
 def evaluate(home: Home, plan: Plan, progress: Progress) -> Report:
-    weights_path = plan.weights or weights_in_use(home.depthnet_path)
+    weights_path = plan.weights or plan.method.weights_in_use(home)
     weights, facenet = weights_path.read_bytes(), Settings.load(home.settings_path).facenet
-    DepthGate(weights_path)  # a damaged file is named now, and not inside a worker
+    gate = Gate(plan.method, weights_path)  # a damaged file is named now, and not inside a worker
     detector, embedder = load_detector(), load_embedder(facenet=facenet)
-    report = Report(hashlib.sha256(weights).hexdigest(), embedder.model_id)
+    report = Report(plan.method.name, hashlib.sha256(weights).hexdigest(), embedder.model_id)
 
     def threshold() -> float:
         table = report.lfw.thresholds if report.lfw else Thresholds.load(embedder.model_id, home.thresholds_path)
@@ -52,14 +56,15 @@ def evaluate(home: Home, plan: Plan, progress: Progress) -> Report:
         clips = [
             each
             for each in read_recordings(plan.recordings)
-            if weights_path == SHIPPED_WEIGHTS or each.label.split == "test"
+            if each.label.suits(plan.method)
+            and (weights_path == plan.method.shipped_weights or each.label.split == "test")
         ]
         if not clips:
             raise StereofaceError(
-                f"{plan.recordings} has no held-out clips. Make some with `stereoface record`, "
+                f"{plan.recordings} has no held-out {plan.method.name} clips. Make some with `stereoface record`, "
                 "or give --assets, --lfw or --london."
             )
-        report.liveness["recordings"] = study_recordings(clips, weights, detector, embedder)
+        report.liveness["recordings"] = study_recordings(clips, gate, detector, embedder)
     faces = FaceReader(detector, embedder, plan.cache, progress)
     if plan.lfw:
         report.lfw = evaluate_lfw(faces.lfw(plan.lfw), embedder.model_id)
@@ -67,8 +72,11 @@ def evaluate(home: Home, plan: Plan, progress: Progress) -> Report:
         report.london = evaluate_london(faces.london(plan.london), threshold())
     if plan.assets:
         workers = Workers(read_assets(plan.assets, plan.split, detector), plan.cache, progress)
-        study = study_renders(workers, weights, facenet, threshold(), plan.scale, plan.seed, plan.attempts)
-        report.liveness["renders"] = study
+        subject = Subject(plan.method.name, weights, facenet, threshold(), plan.seed)
+        if plan.challenge:
+            report.challenge = study_challenges(workers, subject, plan.scale)
+        else:
+            report.liveness["renders"] = study_renders(workers, subject, plan.scale, plan.attempts)
     return report
 
 

@@ -1,4 +1,4 @@
-"""The liveness gate on held-out renders, or on the user's recordings."""
+"""A liveness method on held-out renders, or on the user's recordings."""
 
 import math
 from dataclasses import dataclass, field
@@ -7,10 +7,11 @@ import numpy as np
 
 from stereoface.auth.attempt import decisions
 from stereoface.auth.inspector import Inspector
-from stereoface.depthnet.gate import DepthGate, DepthLiveness
 from stereoface.evaluation.clips import run_attempts
 from stereoface.evaluation.liveness import Confusion, Curve, ErrorRates, confusion, curve, error_rates, passes
 from stereoface.evaluation.rates import Rate
+from stereoface.evaluation.subject import Subject
+from stereoface.gate import Gate, Method
 from stereoface.recognition.detector import Detector
 from stereoface.recognition.embedder import Embedder
 from stereoface.recognition.matcher import Member
@@ -41,18 +42,13 @@ class LivenessStudy:
     attacks_recognised: Rate | None = None
 
 
-def study_renders(
-    workers: Workers, weights: bytes, facenet: str, threshold: float, scale: float, seed: int, attempts: bool = True
-) -> LivenessStudy:
+def study_renders(workers: Workers, subject: Subject, scale: float, attempts: bool = True) -> LivenessStudy:
     wanted = {kind: math.ceil(scale * (_LIVE_PAIRS if kind == LIVE else _PAIRS_PER_KIND)) for kind in KINDS}
-    samples = _render_until_in_range(workers, wanted, seed)
-    scores, inside, live = (
-        confidences(DepthGate(weights), samples),
-        in_working_range(samples),
-        samples["kind"] == LIVE,
-    )
+    samples = _render_until_in_range(workers, subject.method, wanted, subject.seed)
+    scores, inside = confidences(subject.gate, samples), in_working_range(subject.method, samples)
+    live = samples["kind"] == LIVE
     everywhere = error_rates(samples[~inside], passes(scores[~inside])) if (live & ~inside).any() else None
-    trials = _run_clips(workers, weights, facenet, threshold, scale, seed) if attempts else None
+    trials = _run_clips(workers, subject, scale) if attempts else None
     members = None if trials is None else trials[trials["enrolled"]]
     return LivenessStudy(
         data="rendered",
@@ -66,13 +62,13 @@ def study_renders(
     )
 
 
-def study_recordings(clips: list[Recording], weights: bytes, detector: Detector, embedder: Embedder) -> LivenessStudy:
+def study_recordings(clips: list[Recording], gate: Gate, detector: Detector, embedder: Embedder) -> LivenessStudy:
     """Every frame counts, in range or not. Attempts take each face to be a member's, so liveness alone decides."""
-    gate, anyone = DepthGate(weights), Member("0", "anyone")
-    tables = [clip.samples(detector) for clip in clips]
+    anyone = Member("0", "anyone")
+    tables = [clip.samples(gate.method, detector) for clip in clips]
     granted = []
     for clip in clips:
-        inspector = Inspector(detector, embedder, DepthLiveness(clip.label.rig, gate))
+        inspector = Inspector(detector, embedder, gate.on(clip.label.rig, detector))
         findings = inspector.findings(clip.frames(), lambda _: (anyone, None))
         granted.append(any(decisions(findings, Settings().attempt_limit_s, watch=True)))
     samples, middles = np.concatenate(tables), np.array([table[len(table) // 2] for table in tables])
@@ -85,11 +81,11 @@ def study_recordings(clips: list[Recording], weights: bytes, detector: Detector,
     )
 
 
-def _render_until_in_range(workers: Workers, wanted: dict[str, int], seed: int) -> np.ndarray:
+def _render_until_in_range(workers: Workers, method: Method, wanted: dict[str, int], seed: int) -> np.ndarray:
     counts = dict(wanted)
     while True:
-        samples = render_samples(workers, counts, seed)
-        kinds = samples["kind"][in_working_range(samples)]
+        samples = render_samples(workers, method, counts, seed)
+        kinds = samples["kind"][in_working_range(method, samples)]
         lacking = {kind: count - int((kinds == kind).sum()) for kind, count in wanted.items()}
         if max(lacking.values()) <= 0:
             return samples
@@ -98,8 +94,8 @@ def _render_until_in_range(workers: Workers, wanted: dict[str, int], seed: int) 
                 counts[kind] += count if counts[kind] < _TOP_UP else math.ceil(count / _TOP_UP) * _TOP_UP
 
 
-def _run_clips(workers: Workers, weights: bytes, facenet: str, threshold: float, scale: float, seed: int) -> np.ndarray:
+def _run_clips(workers: Workers, subject: Subject, scale: float) -> np.ndarray:
     visible = [name for name, kind in KINDS.items() if kind.group not in (Group.LIVE, Group.UNSEEN)]
     counts = dict.fromkeys(KINDS, math.ceil(scale * _ATTACK_CLIPS / len(visible)))
     counts[LIVE] = math.ceil(scale * _MEMBER_CLIPS)
-    return run_attempts(workers, counts, math.ceil(scale * _STRANGER_CLIPS), seed, weights, facenet, threshold)
+    return run_attempts(workers, subject, counts, math.ceil(scale * _STRANGER_CLIPS))

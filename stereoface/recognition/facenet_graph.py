@@ -13,6 +13,7 @@ from stereoface.recognition.torchfile import Weights
 Ranges = dict[str, tuple[float, float]]
 
 BATCH_NORM_EPSILON = 1e-3
+_HALF_LEVEL = 0.5 / 128
 # Folder of blocks, how many, and the weight of each one's residual.
 RESIDUAL_STAGES = (("repeat_1", 5, 0.17), ("repeat_2", 10, 0.10), ("repeat_3", 5, 0.20))
 
@@ -48,9 +49,7 @@ class _FloatFaceNet:
         self._weights = weights
 
     def embedding(self) -> str:
-        x = self._activation(self.graph.add("Identity", self.graph.input), "input")
-        x = self._unit(x, "conv2d_1a", stride=2)
-        x = self._unit(x, "conv2d_2a", padded=False)
+        x = self._unit(self._first_unit(), "conv2d_2a", padded=False)
         x = self._pool(self._unit(x, "conv2d_2b"), "conv2d_2b")
         x = self._unit(self._unit(x, "conv2d_3b"), "conv2d_4a", padded=False)
         x = self._unit(x, "conv2d_4b", stride=2)
@@ -59,20 +58,27 @@ class _FloatFaceNet:
                 x = self._residual(x, f"{stage}.{index}", scale)
             if reduction:
                 pooled = self._pool(x, f"{stage}.{count - 1}")
-                x = self._concat([*self._branches(x, reduction, last_stride=2), pooled], reduction)
+                x = self._concat([*self._branches(x, reduction, reduction, last_stride=2), pooled], reduction)
         x = self._residual(x, "block8", 1.0, relu=False)
         x = self.graph.add("Flatten", self.graph.add("GlobalAveragePool", x))
         return self.graph.add("Gemm", x, *self._folded("last_linear", "last_bn"), transB=1)
 
+    def _first_unit(self) -> str:
+        """Half a grey level moves from the input into the bias, so that int8 holds every pixel exactly."""
+        x = self._activation(self.graph.add("Sub", self.graph.input, np.array(_HALF_LEVEL, np.float32)), "input")
+        kernel, bias = self._folded("conv2d_1a.conv", "conv2d_1a.bn")
+        y = self._conv(x, kernel, bias + _HALF_LEVEL * kernel.sum(axis=(1, 2, 3)), stride=2)
+        return self._activation(self.graph.add("Relu", y), "conv2d_1a")
+
     def _residual(self, x: str, name: str, scale: float, relu: bool = True) -> str:
-        joined = self._concat(self._branches(x, name), f"{name}.joined")
+        joined = self._concat(self._branches(x, name, f"{name}.joined"), f"{name}.joined")
         kernel, bias = (self._weights[f"{name}.conv2d.{part}"] * scale for part in ("weight", "bias"))
         update = self._activation(self._conv(joined, kernel, bias), f"{name}.conv2d")
         total = self.graph.add("Add", x, update)
         return self._activation(self.graph.add("Relu", total) if relu else total, name)
 
-    def _branches(self, x: str, block: str, last_stride: int = 1) -> list[str]:
-        """Run each branch of the block: the checkpoint's own keys say which units it has."""
+    def _branches(self, x: str, block: str, joined: str, last_stride: int = 1) -> list[str]:
+        """Run each branch that the checkpoint's keys name. They end in the range of `joined`, to be rounded once."""
         outputs = []
         for branch in range(3):
             prefix = f"{block}.branch{branch}"
@@ -82,13 +88,13 @@ class _FloatFaceNet:
                 y = x
                 for name in units[:-1]:
                     y = self._unit(y, name)
-                outputs.append(self._unit(y, units[-1], stride=last_stride))
+                outputs.append(self._unit(y, units[-1], stride=last_stride, range_name=joined))
         return outputs
 
-    def _unit(self, x: str, name: str, stride: int = 1, padded: bool = True) -> str:
+    def _unit(self, x: str, name: str, stride: int = 1, padded: bool = True, range_name: str = "") -> str:
         kernel, bias = self._folded(f"{name}.conv", f"{name}.bn")
         y = self._conv(x, kernel, bias, stride, padded=padded and stride == 1)
-        return self._activation(self.graph.add("Relu", y), name)
+        return self._activation(self.graph.add("Relu", y), range_name or name)
 
     def _folded(self, layer: str, norm: str) -> tuple[np.ndarray, np.ndarray]:
         """A bias-free layer and the batch norm after it, as one kernel and bias."""
@@ -121,7 +127,7 @@ class _Int8FaceNet(_FloatFaceNet):
 
     def __init__(self, weights: Weights, ranges: Ranges, weight_bits: int) -> None:
         super().__init__(weights)
-        self._ranges = ranges
+        self._ranges = ranges | {"input": (-1.0, 127 / 128)}
         self._max_weight = 2 ** (weight_bits - 1) - 1
         self._steps: dict[str, np.ndarray] = {}
 

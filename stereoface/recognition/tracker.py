@@ -16,10 +16,10 @@ _MIN_SAME_FACE_OVERLAP = 0.6
 class Tracker:
     """Follows the largest face. `face_count` is how many clear ones the last full search found."""
 
-    def __init__(self, detector: Detector) -> None:
+    def __init__(self, detector: Detector, last_seen: Face | None = None) -> None:
         self.face_count = 0
         self._detector = detector
-        self._last: Face | None = None
+        self._last = last_seen
         self._track = 0
         self._frames_since_search = 0
 

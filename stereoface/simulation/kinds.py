@@ -19,7 +19,7 @@ class Group(Enum):
     SHAPED = "prints with a nose"
     VIEWS = "views that do not correspond"
     STRANGER = "a live stranger with a member's photo"
-    UNSEEN = "what depth cannot see"
+    UNSEEN = "what shape cannot give away"
 
 
 @dataclass(frozen=True)

@@ -22,6 +22,12 @@ def draw_rig(rng: Generator, unlike_share: float = 0.15) -> Rig:
     return rig_from_centre(first, second, centre_mm, rng.normal((0, toe_in_rad, 0), 0.015))
 
 
+def loosened(rig: Rig, rng: Generator) -> Rig:
+    """The second camera set down by hand beside the first: rolled, tipped, higher and nearer."""
+    centre_mm = rig.second_centre_mm + rng.normal(0, (0, 5, 12))
+    return rig_from_centre(rig.first, rig.second, centre_mm, rng.normal(rig.rotation_rad, (0.03, 0.03, 0.08)))
+
+
 def rig_from_centre(first: Camera, second: Camera, centre_mm: np.ndarray, rotation_rad: np.ndarray) -> Rig:
     """`centre_mm` is where the second camera stands, in the first's frame."""
     translation_mm = -cv2.Rodrigues(rotation_rad)[0] @ centre_mm

@@ -11,10 +11,14 @@ from stereoface.simulation.surface import GAMMA
 
 @dataclass(frozen=True)
 class Sensor:
-    """`gain` is (B, G, R). `flare` is the linear veil that back light adds. `noise` is in grey levels."""
+    """`gain` is (B, G, R). `flare` is the linear veil that back light adds. `noise` is in grey levels.
+
+    `contrast` is how far the tone curve leans from a plain gamma towards an S, from 0 to 1.
+    """
 
     gain: tuple[float, ...] = (1.0, 1.0, 1.0)
     gamma: float = GAMMA
+    contrast: float = 0.0
     flare: float = 0.0
     blur_px: float = 0.5
     shutter_s: float = 0.008
@@ -33,6 +37,10 @@ class Sensor:
         if self.monochrome:
             exposed = cv2.cvtColor(exposed, cv2.COLOR_BGR2GRAY)
         levels = cv2.convertScaleAbs(cv2.exp(cv2.log(exposed) / self.gamma), alpha=255)
+        if self.contrast:
+            tones = np.linspace(0, 1, 256)
+            curve = tones + self.contrast * (tones**2 * (3 - 2 * tones) - tones)
+            levels = cv2.LUT(levels, np.round(255 * curve).astype(np.uint8))
         image = cv2.resize(levels, size_px, interpolation=cv2.INTER_AREA if zoom > 1 else cv2.INTER_LINEAR)
         # Demosaicing leaves noise that the channels and neighbouring pixels share.
         grain = rng.standard_normal(image.shape[:2], np.float32) * (1.5 * self.noise)

@@ -9,7 +9,7 @@ from numpy.random import Generator
 
 from stereoface.calibration.rig import Camera, Rig
 from stereoface.capture.frame import Origin, StereoFrame
-from stereoface.simulation.scene import Scene
+from stereoface.simulation.scene import Lamp, Scene
 from stereoface.simulation.sensor import Sensor
 
 _FACING_CAMERA = np.diag([1.0, -1.0, -1.0])
@@ -54,7 +54,8 @@ class Shot:
     """`scenes` holds what the first and second camera see; several such pairs take turns, frame by frame.
 
     `rig` is the truth. `zooms` are the rays cast along a pixel's side, and `skew_s` the second camera's lag.
-    With `one_camera`, the first camera's image is given twice.
+    With `one_camera`, the first camera's image is given twice. With a `lamp`, the second image is the first
+    camera's too, `skew_s` later and with the lamp on.
     """
 
     rig: Rig
@@ -64,6 +65,7 @@ class Shot:
     zooms: tuple[float, float] = (2.0, 2.0)
     skew_s: float = 0.0
     one_camera: bool = False
+    lamp: Lamp | None = None
 
     def clip(self, frame_count: int, rng: Generator, fps: float = 10.0) -> Iterator[StereoFrame]:
         for index in range(frame_count):
@@ -71,14 +73,14 @@ class Shot:
             yield StereoFrame(*images, index, Origin.VIDEO, index / fps)
 
     def expose(self, time_s: float, turn: int = 0) -> list[Exposure]:
-        exposures = []
-        for side in range(1 if self.one_camera else 2):
-            camera, at_s = self.camera(side), time_s + side * self.skew_s
-            pose = self.pose(side, at_s)
-            now_px, next_px = camera.pixels_from_points(np.array([pose[:, 3], self.pose(side, at_s + _TICK_S)[:, 3]]))
-            radiance = self.scenes[turn % len(self.scenes)][side].radiance(camera, pose, self.zooms[side])
-            exposures.append(Exposure(radiance, camera.size_px, (next_px - now_px) / _TICK_S))
-        return exposures
+        first = self.exposure(0, time_s, turn)
+        return [first] if self.one_camera else [first, self.exposure(1, time_s + self.skew_s, turn, self.lamp)]
+
+    def exposure(self, side: int, time_s: float, turn: int = 0, lamp: Lamp | None = None) -> Exposure:
+        camera, pose = self.camera(side), self.pose(side, time_s)
+        now_px, next_px = camera.pixels_from_points(np.array([pose[:, 3], self.pose(side, time_s + _TICK_S)[:, 3]]))
+        radiance = self.scenes[turn % len(self.scenes)][side].radiance(camera, pose, self.zooms[side], lamp)
+        return Exposure(radiance, camera.size_px, (next_px - now_px) / _TICK_S)
 
     def develop(self, exposures: list[Exposure], rng: Generator) -> tuple[np.ndarray, np.ndarray]:
         images = [
@@ -88,12 +90,12 @@ class Shot:
         return images[0], images[-1]
 
     def camera(self, side: int) -> Camera:
-        return self.rig.second if side else self.rig.first
+        return self.rig.second if side and not self.lamp else self.rig.first
 
     def pose(self, side: int, time_s: float) -> np.ndarray:
         """The (3, 4) camera-from-subject transform."""
         pose = self.motion.first_from_subject(time_s)
-        if side:
+        if side and not self.lamp:
             pose = self.rig.R_second_first @ pose
             pose[:, 3] += self.rig.translation_mm
         return pose

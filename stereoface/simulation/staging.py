@@ -8,11 +8,12 @@ import numpy as np
 from numpy.random import Generator
 
 from stereoface.calibration.rig import Rig
+from stereoface.liveness import MethodName
 from stereoface.simulation.assets import FACE_SIZE_MM, SPLITS, Assets
 from stereoface.simulation.kinds import KINDS, LIVE, Display
 from stereoface.simulation.people import Person, draw_person
-from stereoface.simulation.rigs import draw_rig, miscalibrated, window
-from stereoface.simulation.scene import Light, Scene
+from stereoface.simulation.rigs import draw_rig, loosened, miscalibrated, window
+from stereoface.simulation.scene import Lamp, Light, Scene
 from stereoface.simulation.sensor import Sensor, draw_sensors
 from stereoface.simulation.shot import Motion, Shot
 from stereoface.simulation.surface import linear_from_image, unit
@@ -21,7 +22,9 @@ LIGHTS = {"even": 0.45, "side": 0.2, "dim": 0.13, "back": 0.12, "glare": 0.1}
 MAX_SKEW_S = 0.033
 _FARTHEST_STEP_MM = 9.5  # people stand out to where a pixel of disparity spans this much depth
 _DISTANCE_RANGE_MM = (300.0, 1000.0)
-_RAYS_PER_FACE = 64  # from eyes to mouth: half as fine again as the depth path samples
+# From eyes to mouth: half as fine again as each method samples
+_RAYS_PER_FACE = {MethodName.DEPTH: 64, MethodName.DA3D: 56, MethodName.FLASH: 44}
+_LAMP_STRENGTHS = (0.15, 4.0)
 _WINDOW_FACES = np.array([1.6, 1.9])  # half the window's width and height
 
 
@@ -43,17 +46,29 @@ class Staged:
     def retaken(self) -> "Staged":
         """The same scene through other sensors and another calibration, which needs no new rays."""
         sensors = _draw_sensors(self.member, self.display, self.light, self.shot.sensors[0].monochrome, self.rng)
+        sensors = _one_sensor_twice(sensors, self.display, self.shot.lamp, self.rng) if self.shot.lamp else sensors
         return replace(self, shot=replace(self.shot, sensors=sensors), rig=miscalibrated(self.shot.rig, self.rng))
 
 
-def stage(assets: Assets, kind: str, number: int, seed: int = 0, *, enrolling: int = 0) -> Staged:
+def stage(
+    assets: Assets,
+    kind: str,
+    number: int,
+    seed: int = 0,
+    *,
+    method: MethodName = MethodName.DEPTH,
+    enrolling: int = 0,
+    rig: Rig | None = None,
+) -> Staged:
     """The same arguments give the same shot, and no two splits share a random stream.
 
     With `enrolling` 1, 2 and so on, that shot's member stands live before its rig at other times, in even light.
+    `method` sets the equipment: a rigid rig, two loose cameras, or one camera and a lamp. `rig` replaces a random one.
     """
     key = [seed, SPLITS.index(assets.split), zlib.crc32(kind.encode()), number]
     lasting, rng = np.random.default_rng([*key, 1]), np.random.default_rng([*key, 2 + enrolling])
-    rig, monochrome = (draw_rig(lasting, unlike_share=0 if kind == "one-camera" else 0.15), lasting.random() < 0.1)
+    drawn, monochrome = draw_rig(lasting, unlike_share=0 if kind == "one-camera" else 0.15), lasting.random() < 0.1
+    rig = rig or (loosened(drawn, lasting) if method is MethodName.DA3D else drawn)
     member = draw_person(assets, lasting, rng)
     display = KINDS[LIVE if enrolling else kind].show(
         member, lambda: draw_person(assets, rng, rng, unlike=member.portrait.person), rng
@@ -61,11 +76,17 @@ def stage(assets: Assets, kind: str, number: int, seed: int = 0, *, enrolling: i
     light = "even" if enrolling else str(rng.choice(list(LIGHTS), p=list(LIGHTS.values())))
     sensors = _draw_sensors(member, display, light, monochrome, rng)
     skew_s = rng.uniform(-MAX_SKEW_S, MAX_SKEW_S) if display.waved or rng.random() < 0.6 else 0.0
-    scenes = _scenes(display, assets, light, rng)
+    scenes = _scenes(display, assets, light, rng, shadows=method is MethodName.FLASH)
     motion = _draw_motion(rig, display, rng)
     motion = _as_coached(motion) if enrolling else motion
     shot = Shot(rig, scenes, motion, sensors, skew_s=skew_s, one_camera=display.one_camera)
-    shot = _windowed(shot, display)
+    if method is MethodName.DA3D and display.waved and rng.random() < 0.7:
+        shot = _turned_between_views(shot, rng)
+    if method is MethodName.FLASH:
+        lamp = _draw_lamp(lasting, rng)
+        sensors = _one_sensor_twice(sensors, display, lamp, rng)
+        shot = replace(shot, lamp=lamp, sensors=sensors, skew_s=rng.uniform(0.05, 0.25))
+    shot = _windowed(shot, display, _RAYS_PER_FACE[method])
     return Staged(shot, miscalibrated(shot.rig, rng), member, display, light, rng)
 
 
@@ -73,10 +94,32 @@ def _refilmed(sensor: Sensor) -> Sensor:
     return replace(sensor, blur_px=1.4 * sensor.blur_px, noise=1.4 * sensor.noise, flare=sensor.flare + 0.005)
 
 
-def _scenes(display: Display, assets: Assets, light: str, rng: Generator) -> list[tuple[Scene, Scene]]:
+def _turned_between_views(shot: Shot, rng: Generator) -> Shot:
+    """Loose cameras may be far out of step, and a sheet that turns meanwhile imitates a wide baseline."""
+    sway = np.array([5, 5, 10, 0.1, rng.uniform(0.15, 0.45), 0.05])
+    return replace(shot, motion=replace(shot.motion, sway=sway, rate_rad_s=rng.uniform(2, 4, 6)), skew_s=0.6)
+
+
+def _draw_lamp(lasting: Generator, moment: Generator) -> Lamp:
+    """Beside the lens, as on a phone, or up to 30 cm from it."""
+    place_mm = unit(lasting.normal(0, (1, 0.6, 0.1))) * lasting.uniform(10, 300)
+    return Lamp(place_mm, float(np.exp(moment.uniform(*np.log(_LAMP_STRENGTHS)))))
+
+
+def _one_sensor_twice(
+    sensors: tuple[Sensor, Sensor], display: Display, lamp: Lamp, rng: Generator
+) -> tuple[Sensor, Sensor]:
+    """Without and with the lamp. Automatic exposure makes up for none of it, or for some."""
+    unlit = replace(sensors[0], contrast=rng.uniform(0, 0.5))
+    made_up = rng.uniform(0, 1) * (rng.random() < 0.6)
+    lit = replace(unlit, gain=tuple(np.array(unlit.gain) / (1 + lamp.strength) ** made_up))
+    return unlit, sensors[1] if display.covered else lit
+
+
+def _scenes(display: Display, assets: Assets, light: str, rng: Generator, shadows: bool) -> list[tuple[Scene, Scene]]:
     sideways = rng.choice([-1, 1]) * rng.uniform(1, 3) if light == "side" else rng.normal(0, 0.4)
     key = {"side": rng.uniform(0.6, 0.9), "glare": 0.85, "back": 0.1}.get(light, rng.uniform(0.1, 0.55))
-    lamp = Light(unit(np.array([sideways, rng.normal(0.4, 0.35), 1])), key)
+    lamp = Light(unit(np.array([sideways, rng.normal(0.4, 0.35), 1])), key, shadows)
     picture = assets.backgrounds[rng.integers(len(assets.backgrounds))]
     strip = cv2.resize(picture, (1024, 512))[96:416]
     wall = linear_from_image(np.roll(strip, rng.integers(1024), axis=1)[:, :384].copy())
@@ -132,8 +175,8 @@ def _as_coached(motion: Motion) -> Motion:
     return replace(motion, rest=rest, sway=sway, rate_rad_s=np.r_[motion.rate_rad_s[:3], 2.6, 1.7, 1])
 
 
-def _windowed(shot: Shot, display: Display) -> Shot:
-    """Keep only the part of each sensor that sees the face, which is all that the depth path reads."""
+def _windowed(shot: Shot, display: Display, rays_per_face: int) -> Shot:
+    """Keep only the part of each sensor that sees the face, which is all that the methods need."""
     resting = replace(shot, motion=Motion(shot.motion.rest))
     cameras, zooms = [], []
     for side in (0, 1):
@@ -142,6 +185,6 @@ def _windowed(shot: Shot, display: Display) -> Shot:
         centre_px = shot.camera(looks_as).pixels_from_points(centre_mm[None])[0]
         face_px = FACE_SIZE_MM * display.scale * shot.camera(looks_as).focal_px[1] / centre_mm[2]
         cameras.append(window(shot.camera(side), centre_px, face_px * _WINDOW_FACES * display.reach))
-        zooms.append(_RAYS_PER_FACE / face_px)
+        zooms.append(rays_per_face / face_px)
     rig = shot.rig.model_copy(update={"first": cameras[0], "second": cameras[1]})
     return replace(shot, rig=rig, zooms=(zooms[0], zooms[1]))

@@ -7,6 +7,7 @@ import numpy as np
 
 from stereoface.calibration.rig import Rig
 from stereoface.capture.frame import StereoFrame
+from stereoface.reading import Reading
 from stereoface.recognition.face import Face
 from stereoface.stereo import relief
 from stereoface.stereo.matching import DISPARITY_COUNT, match_views, normalise_contrast
@@ -19,35 +20,21 @@ _MIN_CORRELATION = 0.3
 
 
 @dataclass(frozen=True, eq=False)
-class FaceDepth:
-    """What two views say of a face.
+class FaceDepth(Reading):
+    """`evidence` is the (96, 96) depth map, brighter where nearer.
 
-    depth_map: (96, 96) uint8, brighter where nearer, black where unknown: the depth CNN's input.
-    size_mm, size_px: from eyes to mouth, in the world and in the first image.
-    turn_sideways, turn_down: see `Face.turn`.
+    size_mm: from eyes to mouth.
     step_mm: the depth that one camera pixel of disparity spans, Z²/fB.
     roughness: grows with the noise in the depth map: the relief of one virtual pixel of disparity, in face
         sizes, times the share of the views' contrast that they do not have in common.
-    visible: the share of the face that lies inside both images.
     matched: the share of the face that has a depth.
-    agreement: the mean correlation of the matched views, up to 1.
-    brightness: the face's mean grey level, in the darker view.
-    glare: the share of the face that is saturated, in the brighter view.
     """
 
-    depth_map: np.ndarray
     distance_mm: float
     size_mm: float
-    size_px: float
-    turn_sideways: float
-    turn_down: float
     step_mm: float
     roughness: float
-    visible: float
     matched: float
-    agreement: float
-    brightness: float
-    glare: float
     vertical_offset_px: float
 
 
@@ -76,7 +63,7 @@ def measure_depth(rig: Rig, frame: StereoFrame, face: Face) -> FaceDepth:
     turn_sideways, turn_down = face.turn
     greys = first[core], second[core]
     return FaceDepth(
-        depth_map=relief.map_from_relief((disparity_px - plane_px) * sizes_per_px, valid),
+        evidence=relief.map_from_relief((disparity_px - plane_px) * sizes_per_px, valid),
         distance_mm=depth_mm * cameras.obliquity,
         size_mm=depth_mm * FACE_SIZE_PX / cameras.first.focal_px,
         size_px=face.size_px,

@@ -59,7 +59,7 @@ def match_views(first: np.ndarray, second: np.ndarray, face: np.ndarray) -> Matc
                 continue
         votes = weighted_x * (slope_x * disparity_px + residual) + _PRIOR_WEIGHT * disparity_px
         disparity_px = _blur(votes) / strength
-    return Match(disparity_px, _local_correlation(first, second_at(disparity_px)), offset_px)
+    return Match(disparity_px, local_correlation(first, second_at(disparity_px)), offset_px)
 
 
 def _sgbm(first: np.ndarray, second: np.ndarray) -> np.ndarray:
@@ -78,7 +78,7 @@ def _sgbm(first: np.ndarray, second: np.ndarray) -> np.ndarray:
     return cv2.medianBlur(disparity_px + (1 - found) * around_px, 5)
 
 
-def _local_correlation(first: np.ndarray, second: np.ndarray) -> np.ndarray:
+def local_correlation(first: np.ndarray, second: np.ndarray) -> np.ndarray:
     cross, first_energy, second_energy = (
         cv2.blur(product, (11, 11)) for product in (first * second, first * first, second * second)
     )

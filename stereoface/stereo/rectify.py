@@ -40,7 +40,7 @@ class VirtualCamera:
             return np.zeros((height, width), np.float32), seen > 0
         (left, right), (top, bottom) = (map(int, cv2.minMaxLoc(each, seen)[:2]) for each in (map_x, map_y))
         grey = cv2.cvtColor(image[top : bottom + 2, left : right + 2], cv2.COLOR_BGR2GRAY)
-        grey, scale = _low_passed(grey, step_px=min(self.camera.focal_px) / focal_px)
+        grey, scale = low_passed(grey, step_px=min(self.camera.focal_px) / focal_px)
         maps = (map_x - left) * scale, (map_y - top) * scale
         return cv2.remap(grey, *maps, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE), seen > 0
 
@@ -76,7 +76,7 @@ def cameras_facing(rig: Rig, landmarks_px: np.ndarray) -> FaceCameras:
     return FaceCameras(first, second, down / np.linalg.norm(down))
 
 
-def _low_passed(grey: np.ndarray, step_px: float) -> tuple[np.ndarray, float]:
+def low_passed(grey: np.ndarray, step_px: float) -> tuple[np.ndarray, float]:
     """A float image that can be sampled every `step_px` without aliasing, and its scale."""
     scale = 1.0
     while step_px * scale >= 2:

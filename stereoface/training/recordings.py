@@ -17,15 +17,17 @@ from pydantic import BaseModel, ConfigDict
 from stereoface.calibration.rig import Rig
 from stereoface.capture.frame import Origin, StereoFrame
 from stereoface.capture.images import write_image
+from stereoface.capture.lights import MAX_FLASHES_PER_S
 from stereoface.capture.sources import read_frames
-from stereoface.errors import SourceError, StereofaceError, explain_invalid
+from stereoface.errors import RefusedError, SourceError, StereofaceError, explain_invalid
 from stereoface.files import make_private_folder, write_private
+from stereoface.gate import Method
+from stereoface.liveness import MethodName
 from stereoface.names import clean_name, name_key
 from stereoface.recognition.detector import Detector
 from stereoface.recognition.tracker import Tracker
 from stereoface.simulation.assets import Split
-from stereoface.stereo.depth import measure_depth
-from stereoface.training.samples import SAMPLE, sample_from_depth
+from stereoface.training.samples import empty_samples, sample_from_reading
 
 MAX_FRAMES = 1000
 _LABEL_FILE = "clip.json"
@@ -35,7 +37,10 @@ _SPLIT_TURNS: tuple[Split, ...] = ("train", "test", "validation", "train", "trai
 
 
 class Label(BaseModel):
-    """`person` is whose face is shown, live or not. `kind` is "live" or the user's word for the attack."""
+    """`person` is whose face is shown, live or not. `kind` is "live" or the user's word for the attack.
+
+    `liveness` is the method that it was recorded for, and only `depth` has a `rig`.
+    """
 
     model_config = ConfigDict(frozen=True, extra="forbid")
 
@@ -43,7 +48,12 @@ class Label(BaseModel):
     person: str
     kind: str
     split: Split
-    rig: Rig
+    liveness: MethodName
+    rig: Rig | None
+
+    def suits(self, method: Method) -> bool:
+        """Da3D can use a rig's clips too."""
+        return self.liveness is method.name or (self.liveness, method.name) == (MethodName.DEPTH, MethodName.DA3D)
 
 
 @dataclass(frozen=True)
@@ -52,17 +62,16 @@ class Recording:
     label: Label
 
     def frames(self) -> Iterable[StereoFrame]:
+        fps = MAX_FLASHES_PER_S if self.label.liveness is MethodName.FLASH else _FPS
         for index, still in enumerate(read_frames(self.folder)):
-            yield StereoFrame(still.first, still.second, still.name, Origin.VIDEO, index / _FPS)
+            yield StereoFrame(still.first, still.second, still.name, Origin.VIDEO, index / fps)
 
-    def samples(self, detector: Detector) -> np.ndarray:
-        tracker, rows = Tracker(detector), []
+    def samples(self, method: Method, detector: Detector) -> np.ndarray:
+        tracker, reader, rows = Tracker(detector), method.reader(self.label.rig, detector), []
         for frame in self.frames():
-            self.label.rig.check_fits(frame)
+            reader.check(frame)
             face = tracker.update(frame.first)
-            rows.append(
-                sample_from_depth(self.label.kind, measure_depth(self.label.rig, frame, face) if face else None)
-            )
+            rows.append(sample_from_reading(method, self.label.kind, reader.read(frame, face) if face else None))
         return np.concatenate(rows)
 
 
@@ -76,18 +85,19 @@ def read_recordings(folder: Path) -> list[Recording]:
     return recordings
 
 
-def samples_from_recordings(recordings: Iterable[Recording], detector: Detector) -> np.ndarray:
-    return np.concatenate([np.zeros(0, SAMPLE), *(each.samples(detector) for each in recordings)])
+def samples_from_recordings(method: Method, recordings: Iterable[Recording], detector: Detector) -> np.ndarray:
+    return np.concatenate([empty_samples(method), *(each.samples(method, detector) for each in recordings)])
 
 
-def new_label(folder: Path, person: str, kind: str, rig: Rig) -> Label:
+def new_label(folder: Path, person: str, kind: str, liveness: MethodName, rig: Rig | None) -> Label:
     """A person keeps their split for good, so that later recordings never move anyone out of the test."""
     kind = "-".join(kind.casefold().split())
     if not re.fullmatch(r"[\w-]{1,24}", kind):
         raise StereofaceError(f"Expected `live` or a short word for the attack, such as `print`, got {kind!r}.")
     splits = {name_key(each.label.person): each.label.split for each in read_recordings(folder)}
     split = splits.get(name_key(person)) or _SPLIT_TURNS[len(splits) % len(_SPLIT_TURNS)]
-    return Label(person=clean_name(person), kind=kind, split=split, rig=rig.model_copy(update={"sources": ()}))
+    rig = rig.model_copy(update={"sources": ()}) if rig else None
+    return Label(person=clean_name(person), kind=kind, split=split, liveness=liveness, rig=rig)
 
 
 def record_clip(
@@ -99,13 +109,15 @@ def record_clip(
     try:
         count, start_s = 0, None
         for frame in frames:
-            label.rig.check_fits(frame)
+            if label.rig:
+                label.rig.check_fits(frame)
             if frame.origin is not Origin.STILL:
-                now_s = time.monotonic() if frame.time_s is None else frame.time_s
+                now_s = frame.now_s()
                 start_s = now_s if start_s is None else start_s
                 if now_s - start_s >= limit_s:
                     break
-                if now_s - start_s < count / _FPS - 1e-6:
+                unflashed = frame.second is frame.first
+                if unflashed or now_s - start_s < count / _FPS - 1e-6:
                     continue
             if count == MAX_FRAMES:
                 raise SourceError(f"A clip holds at most {MAX_FRAMES} frames. Record it in parts.")
@@ -113,6 +125,8 @@ def record_clip(
                 write_image(draft / side / f"{count:04}.jpg", image, jpeg_quality=98)
             count += 1
             coach(f"recording: {count} frames")
+        if not count:
+            raise RefusedError("No face came before the camera, so nothing was saved. Record again.")
         write_private(draft / _LABEL_FILE, label.model_dump_json(indent=2).encode())
         clip = draft.rename(folder / f"{time.strftime('%Y%m%d-%H%M%S')}-{uuid.uuid4().hex[:6]}")
         return Recording(clip, label), count

@@ -6,6 +6,7 @@ import pytest
 
 import stereoface as sf
 from stereoface.capture.images import read_image, write_image
+from stereoface.depthnet.method import DEPTH
 from stereoface.evaluation.faces import FaceReader, Lfw, London
 from stereoface.evaluation.liveness import confusion, curve, error_rates
 from stereoface.evaluation.rates import Rate
@@ -16,7 +17,7 @@ from stereoface.evaluation.studies import LivenessStudy
 from stereoface.recognition.build import INT8_FOLDER
 from stereoface.recognition.thresholds import Thresholds
 from stereoface.simulation.kinds import KINDS
-from stereoface.training.samples import SAMPLE, in_working_range
+from stereoface.training.samples import empty_samples, in_working_range
 
 
 def unit(vectors):
@@ -24,7 +25,7 @@ def unit(vectors):
 
 
 def table(kinds):
-    rows = np.zeros(len(kinds), SAMPLE)
+    rows = empty_samples(DEPTH, len(kinds))
     rows["kind"] = kinds
     return rows
 
@@ -50,7 +51,7 @@ def test_an_unsure_frame_is_a_refusal_at_every_threshold():
 def test_the_working_range_ignores_what_the_gate_thought_and_spares_no_attack():
     rows = table(["live", "live", "live", "tilted"])
     rows["true_distance_mm"], rows["farthest_mm"], rows["yaw_deg"] = [500, 900, 500, 500], 700, [0, 0, 40, 40]
-    assert in_working_range(rows).tolist() == [True, False, False, True]
+    assert in_working_range(DEPTH, rows).tolist() == [True, False, False, True]
 
 
 def test_confusion():
@@ -86,7 +87,7 @@ def test_thresholds_are_adopted_only_if_no_group_has_a_false_match(crowd, home):
     faces, groups = np.eye(4, dtype=np.float32), np.array(["a", "a", "b", "b"])
     twins = evaluate_london(London(faces[[0, 1, 2, 2]], faces, groups), 0.77)
     assert [twins.false_matches[group].count for group in "ab"] == [0, 2]
-    report = Report("", "model", lfw=evaluate_lfw(crowd, "model"), london=twins)
+    report = Report("depth", "", "model", lfw=evaluate_lfw(crowd, "model"), london=twins)
     with pytest.raises(sf.RefusedError):
         adopt_thresholds(home, report)
     report.london = evaluate_london(London(faces, faces, groups), 0.77)
@@ -111,7 +112,7 @@ def test_lfw_is_read_with_its_pairs(tmp_path, detector, embedder):
 def test_a_users_words_stay_text_in_the_report(tmp_path):
     trials, scores = table(["live", "<script>"]), np.array([0.9, 0.1])
     study = LivenessStudy("photographed", error_rates(trials, scores > 0.5), curve(trials, scores))
-    assert "&lt;script&gt;" in Report("", "", {"recordings": study}).save(tmp_path).read_text()
+    assert "&lt;script&gt;" in Report("depth", "", "", {"recordings": study}).save(tmp_path).read_text()
 
 
 def test_evaluate_on_renders_writes_one_self_contained_page(cli, simple_assets, tmp_path):

@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 
 import stereoface as sf
+from stereoface.depthnet.method import DEPTH
 from stereoface.simulation import heads
 from stereoface.simulation.assets import SPLITS, read_assets
 from stereoface.simulation.kinds import KINDS
@@ -21,7 +22,7 @@ def first_frame(staged):
 
 @pytest.mark.parametrize("kind", KINDS)
 def test_each_kind_shows_a_face_that_the_detector_finds(assets, kind):
-    assert any(samples_from_shot(kind, stage(assets, kind, number))["found"][0] for number in range(2))
+    assert any(samples_from_shot(DEPTH, kind, stage(assets, kind, number))["found"][0] for number in range(2))
 
 
 def test_a_shot_depends_on_its_seed_alone(assets):
@@ -32,16 +33,16 @@ def test_a_shot_depends_on_its_seed_alone(assets):
 
 def test_the_depth_path_recovers_what_was_staged(assets):
     live, flat = (
-        np.concatenate([samples_from_shot(kind, stage(assets, kind, number)) for number in range(7)])
+        np.concatenate([samples_from_shot(DEPTH, kind, stage(assets, kind, number)) for number in range(7)])
         for kind in ("live", "flat")
     )
     assert np.median(np.abs(flat["distance_mm"] / flat["true_distance_mm"] - 1)) < 0.03
-    live_relief, flat_relief = (np.median(each["depth_map"][:, CORE_MASK].std(axis=1)) for each in (live, flat))
+    live_relief, flat_relief = (np.median(each["evidence"][:, CORE_MASK].std(axis=1)) for each in (live, flat))
     assert live_relief > 2 * flat_relief
 
 
 def test_a_covered_camera_stays_covered_in_every_take(assets):
-    assert samples_from_shot("covered", stage(assets, "covered", 0), takes=3)["agreement"].max() < 0.7
+    assert samples_from_shot(DEPTH, "covered", stage(assets, "covered", 0), takes=3)["agreement"].max() < 0.7
 
 
 def test_the_member_enrols_as_the_same_person_on_the_same_rig(assets):

@@ -89,7 +89,7 @@ def test_a_known_bump_comes_back_upright_and_to_scale(centre_mm, rotation_rad, s
     depth = measure_depth(rig, next(shot.clip(1, np.random.default_rng(0))), face)
 
     assert (depth.distance_mm, depth.size_mm) == (pytest.approx(500, rel=0.01), pytest.approx(70, rel=0.02))
-    _, brightest, _, place_px = cv2.minMaxLoc(depth.depth_map, relief.CORE_MASK.view(np.uint8))
+    _, brightest, _, place_px = cv2.minMaxLoc(depth.evidence, relief.CORE_MASK.view(np.uint8))
     assert place_px == pytest.approx((47.5 + 12 * 44 / 70, 47.5 - 20 * 44 / 70), abs=3)
     down_mm, across_mm = (np.indices((96, 96)) - 47.5) * 70 / 44
     truth_mm = bump_mm(across_mm, -down_mm)
@@ -101,5 +101,5 @@ def test_a_known_bump_comes_back_upright_and_to_scale(centre_mm, rotation_rad, s
 def test_views_that_show_nothing_agree_on_nothing(sample_rig):
     black, landmarks_px = np.zeros((480, 640, 3), np.uint8), LANDMARKS_MM[:, :2] * (1, -1) + (20, 240)
     depth = measure_depth(sample_rig, sf.StereoFrame(black, black), Face(np.zeros(4), landmarks_px, 1.0))
-    assert (depth.matched, depth.agreement, depth.depth_map.max()) == (0, 0, 0)
+    assert (depth.matched, depth.agreement, depth.evidence.max()) == (0, 0, 0)
     assert depth.visible < 0.9

@@ -5,16 +5,17 @@ import pytest
 
 import stereoface as sf
 from stereoface.capture.images import read_image
-from stereoface.depthnet.gate import SHIPPED_WEIGHTS, DepthGate
-from stereoface.depthnet.network import graph_from_weights, weights_from_graph
+from stereoface.depthnet.method import DEPTH
+from stereoface.gate import Gate
 from stereoface.training import runs
 from stereoface.training.fit import Fitted, operating_logit
+from stereoface.training.network import graph_from_weights, weights_from_graph
 from stereoface.training.recordings import read_recordings
 from tests.support import SAMPLE, sample, side_by_side, write_video
 
 
 def shifted(logit_shift):
-    return graph_from_weights(weights_from_graph(SHIPPED_WEIGHTS.read_bytes()), logit_shift)
+    return graph_from_weights(DEPTH.architecture, weights_from_graph(DEPTH.shipped_weights.read_bytes()), logit_shift)
 
 
 @pytest.fixture
@@ -31,16 +32,16 @@ def test_training_on_renders_learns_saves_and_resumes(cli, simple_assets, tmp_pa
     losses = json.loads((tmp_path / "history.json").read_text())["loss"]
     assert losses[-1] < 0.8 * losses[0]
     assert read_image(tmp_path / "loss.png").std() > 5
-    DepthGate(tmp_path / "depthnet.onnx")
+    Gate(DEPTH, tmp_path / "depthnet.onnx")
     again = cli(*arguments, 1)
     assert (again.status, "Rendering" in again.err) == (0, False)
 
 
 def test_the_operating_point():
     live = np.arange(200) < 100
-    assert operating_logit(np.r_[np.full(100, 8.0), np.full(100, -4.0)], live) == 2
+    assert operating_logit(np.r_[np.full(100, 8.0), np.full(100, -4.0)], live, 0.005) == 2
     overlapping = np.r_[np.arange(100.0), np.arange(100.0) - 50]
-    assert (overlapping[live] < operating_logit(overlapping, live)).sum() == 1
+    assert (overlapping[live] < operating_logit(overlapping, live, 0.005)).sum() == 1
 
 
 def test_people_keep_their_split(cli, recorded):
@@ -64,7 +65,7 @@ def test_retuning_needs_three_people(cli, enrolled):
 
 
 def test_retuning_replaces_a_model_that_refuses_everyone(cli, recorded):
-    recorded.depthnet_path.write_bytes(shifted(-100))
+    DEPTH.retuned_weights(recorded).write_bytes(shifted(-100))
     assert not sf.Authenticator().authenticate(sample("member"))
     sf.unlock(sf.Gallery())
     result = cli("train", "--epochs", 1, "--json")
@@ -75,11 +76,11 @@ def test_retuning_replaces_a_model_that_refuses_everyone(cli, recorded):
 def test_retuning_keeps_a_model_that_is_as_good(cli, recorded, monkeypatch):
     monkeypatch.setattr(runs, "fit_gate", lambda *_: fitted(0))
     assert cli("train").status == 1
-    assert not recorded.depthnet_path.exists()
+    assert not DEPTH.retuned_weights(recorded).exists()
 
 
 def test_retuning_never_trades_away_attacks_that_were_not_recorded(cli, recorded, monkeypatch):
-    recorded.depthnet_path.write_bytes(shifted(-100))
+    DEPTH.retuned_weights(recorded).write_bytes(shifted(-100))
     monkeypatch.setattr(runs, "fit_gate", lambda *_: fitted(6))
     result = cli("train", "--json").lines[0]
     assert (result["after"], result["replaced"], "rendered attacks" in result["reason"]) == ([0, 0], False, True)
@@ -97,5 +98,5 @@ def test_recordings_are_evaluated_on_held_out_people_once_the_model_is_the_homes
         return study["by_frame"]["bpcer"]["total"]
 
     assert live_frames() == 9
-    recorded.depthnet_path.write_bytes(shifted(0))
+    DEPTH.retuned_weights(recorded).write_bytes(shifted(0))
     assert live_frames() == 3

@@ -1,0 +1,1 @@
+"""Liveness without calibration (Di Martino et al., "Liveness Detection Using Implicit 3D Features")."""
