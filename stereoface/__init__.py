@@ -17,8 +17,8 @@ if TYPE_CHECKING:
     from stereoface.auth.picture import picture_from_finding as picture_from_finding
     from stereoface.calibration.board import Board as Board
     from stereoface.calibration.rig import Rig as Rig
+    from stereoface.calibration.run import calibrate as calibrate
     from stereoface.calibration.verdict import Calibration as Calibration
-    from stereoface.calibration.verdict import calibrate as calibrate
     from stereoface.capture.frame import Origin as Origin
     from stereoface.capture.frame import StereoFrame as StereoFrame
     from stereoface.capture.sources import read_frames as read_frames
@@ -37,7 +37,8 @@ _NAMES_BY_MODULE = {
     "auth.picture": ("picture_from_finding",),
     "calibration.board": ("Board",),
     "calibration.rig": ("Rig",),
-    "calibration.verdict": ("Calibration", "calibrate"),
+    "calibration.run": ("calibrate",),
+    "calibration.verdict": ("Calibration",),
     "capture.frame": ("Origin", "StereoFrame"),
     "capture.sources": ("read_frames",),
     "errors": ("RefusedError", "StereofaceError"),

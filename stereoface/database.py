@@ -43,6 +43,22 @@ failures = sa.Table(
     sa.Column("tally", sa.Integer, nullable=False),
     sa.Column("last_at_s", sa.Double, nullable=False),
 )
+alignments = sa.Table(
+    "alignments",  # of the last few attempts, to notice a knocked camera
+    _schema,
+    sa.Column("id", sa.Integer, primary_key=True),
+    sa.Column("rig_id", sa.String(16), nullable=False),
+    *(sa.Column(name, sa.Double, nullable=False) for name in ("pitch_deg", "roll_deg", "bulge_px")),
+    sa.Column("size_ratio", sa.Double),
+)
+face_sizes = sa.Table(
+    "face_sizes",
+    _schema,
+    sa.Column("id", sa.Integer, primary_key=True),
+    sa.Column("person_id", sa.ForeignKey("people.id", ondelete="CASCADE"), nullable=False, index=True),
+    sa.Column("rig_id", sa.String(16), nullable=False),
+    sa.Column("size_mm", sa.Double, nullable=False),
+)
 audit = sa.Table(
     "audit",
     _schema,

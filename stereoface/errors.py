@@ -10,7 +10,7 @@ class SourceError(StereofaceError):
 
 
 class CameraLostError(SourceError):
-    """A camera or stream that was open has stopped."""
+    """A camera or stream cannot be opened, has stopped, or has frozen. It may come back."""
 
 
 class LightError(StereofaceError):
@@ -33,9 +33,9 @@ class RefusedError(StereofaceError):
     """The input was read, and is not good enough to act on. Nothing was changed."""
 
 
-def explain_invalid(error: ValueError) -> str:
+def explain_invalid(error: Exception) -> str:
     """A parser's or pydantic's complaint in one line."""
-    if not hasattr(error, "errors"):
+    if not (hasattr(error, "errors") and callable(error.errors)):
         return str(error)
     problems = (": ".join(filter(None, [".".join(map(str, each["loc"])), each["msg"]])) for each in error.errors())
     return "; ".join(problems)

@@ -25,6 +25,10 @@ class Home:
         return self.folder / "rig.json"
 
     @property
+    def previous_rig_path(self) -> Path:
+        return self.folder / "rig.previous.json"
+
+    @property
     def settings_path(self) -> Path:
         return self.folder / "settings.toml"
 

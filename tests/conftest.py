@@ -71,11 +71,16 @@ def shared_data():
 
 
 @pytest.fixture(scope="session")
-def simple_assets(tmp_path_factory):
+def open3d():
     try:
-        import open3d  # noqa: F401
+        import open3d
     except (ImportError, OSError) as error:
         unavailable(f"Open3D needs libusb-1.0-0, libgl1, libegl1 and libgomp1 ({error})")
+    return open3d
+
+
+@pytest.fixture(scope="session")
+def simple_assets(open3d, tmp_path_factory):
     return write_simple_assets(tmp_path_factory.mktemp("assets"))
 
 

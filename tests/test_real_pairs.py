@@ -9,6 +9,7 @@ import stereoface as sf
 from stereoface.capture.images import read_image
 from stereoface.implicit.i3d import measure_shading
 from stereoface.recognition.face import Face
+from stereoface.stereo.scene import scene_disparity_px
 
 
 def door_for(home, board_folder, square_mm):
@@ -44,10 +45,46 @@ def test_webcams(shared_data, home):
     assert_no_attack_is_live(door, webcams / "attacks")
 
 
-@pytest.mark.parametrize(("name", "baseline_mm"), [("opencv", 3.33 * 25), ("side-by-side", 57)])
-def test_boards(shared_data, name, baseline_mm):
-    rig = sf.calibrate(sf.read_frames(shared_data / "boards" / name), sf.Board()).rig
+@pytest.mark.parametrize(
+    ("name", "square_mm", "baseline_mm"), [("opencv", 25, 3.33 * 25), ("side-by-side", 25, 57), ("charuco", 49.33, 75)]
+)
+def test_boards(shared_data, name, square_mm, baseline_mm):
+    rig = sf.calibrate(sf.read_frames(shared_data / "boards" / name), square_mm).rig
     assert rig.baseline_mm == pytest.approx(baseline_mm, rel=0.02)
+
+
+def test_a_fisheye_is_recognised(shared_data):
+    result = sf.calibrate(sf.read_frames(shared_data / "boards/fisheye"), sf.Board(9, 6, 24.23))
+    assert (result.verdict, result.rig.first.projection, result.rig.second.projection) == ("good", "fisheye", "fisheye")
+
+
+@pytest.mark.parametrize(
+    ("files", "options", "answer"),
+    [
+        ("kalibr", "", "110.1 mm"),
+        ("opencv-yaml", "", "(--unit), or the size"),
+        ("opencv-yaml", "--unit in --size 1280x720", "128.5 mm"),
+        ("opencv-yaml", "--unit cm --size 640x480", "does not belong to 640×480"),
+        ("ros-fisheye", "", "says plumb_bob"),
+        ("ros-fisheye/*.yaml", "--lens fisheye", "117.0 mm"),
+        ("ros-fisheye/*.yml", "--lens fisheye --unit m --size 800x503", "117.1 mm"),
+        ("zed", "--size 1280x720", "several calibrations"),
+        ("zed/*.conf", "--size 1280x720", "120.0 mm"),
+        ("zed/*.yaml", "", "516 mm apart"),
+    ],
+)
+def test_other_tools_files(shared_data, cli, files, options, answer):
+    result = cli("rig", "import", *(shared_data / "rig-files").glob(files), *options.split())
+    assert answer in (result.out if answer.endswith("mm") else result.err)
+
+
+@pytest.mark.parametrize(("name", "files", "scale"), [("Cones", "im2 im6 disp2", 4), ("Art", "view1 view5 disp1", 3)])
+def test_the_scene_matcher(shared_data, name, files, scale):
+    """Prints the figures in docs/calibration.md when run with `pytest -s`."""
+    left, right, truth = (read_image(shared_data / "middlebury" / name / f"{each}.png") for each in files.split())
+    errors_px = np.abs(scene_disparity_px(left, right, 80) - truth[..., 0] / scale)[truth[..., 0] > 0]
+    print(f"{name}: {(errors_px > 1).mean():.1%} off by over 1 px, {(errors_px > 2).mean():.1%} by over 2 px")
+    assert (errors_px > 2).mean() < 0.3
 
 
 def test_degenerate_boards_are_refused(shared_data):

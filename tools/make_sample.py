@@ -15,7 +15,7 @@ from matplotlib import cbook
 from skimage import data
 
 from stereoface.calibration.board import Board
-from stereoface.calibration.rig import Camera
+from stereoface.calibration.camera import Camera
 from stereoface.capture.images import read_image, write_image
 from stereoface.cli.demo import SAMPLE
 from stereoface.recognition.build import INT8_FOLDER

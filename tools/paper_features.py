@@ -11,7 +11,8 @@ import cv2
 import numpy as np
 from skimage.feature import local_binary_pattern
 
-from stereoface.calibration.rig import Camera, Rig
+from stereoface.calibration.camera import Camera
+from stereoface.calibration.rig import Rig
 from stereoface.capture.frame import StereoFrame
 from stereoface.implicit import patches
 from stereoface.implicit.da3d import measure_parallax

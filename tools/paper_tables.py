@@ -92,7 +92,7 @@ def print_table(title: str, header: tuple[str, ...], rows: Iterable[tuple[str, .
         print(f"| {' | '.join(cells)} |", flush=True)
 
 
-def main(assets: Path, out: Path = Path("build/paper"), pairs: int = 1500, repeats: int = 10) -> None:
+def main(assets: Path, out: Path = Path("build/paper"), pairs: int = 1000, repeats: int = 5) -> None:
     import_keras().utils.set_random_seed(0)
 
     def rendered(split: Split, method: MethodName, count: int, other_devices: bool = False) -> np.ndarray:

@@ -1,18 +1,22 @@
 """The one object behind the command line and the Python API."""
 
-import dataclasses
+import logging
 import os
+import time
+from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import suppress
-from functools import cached_property
+from contextlib import closing, suppress
+from functools import cached_property, partial
 from itertools import chain
 from pathlib import Path
 
-from stereoface.auth.attempt import Confirm, Decision, Outcome, decisions
+from stereoface.auth.attempt import Decision, decisions
+from stereoface.auth.challenging import challenged, only_live
+from stereoface.auth.drift import drift_of, look_for_drift
 from stereoface.auth.enrolment import templates_from_findings, templates_from_photos
 from stereoface.auth.identifier import Identifier
 from stereoface.auth.inspector import Finding, Inspector
-from stereoface.auth.lockout import locked, settle
+from stereoface.auth.lockout import settle
 from stereoface.auth.methods import method_named
 from stereoface.calibration.rig import Rig
 from stereoface.capture.frame import Origin, StereoFrame
@@ -32,6 +36,9 @@ from stereoface.recognition.gallery import Gallery
 from stereoface.recognition.models import load_detector, load_embedder
 from stereoface.recognition.thresholds import Thresholds
 from stereoface.settings import Settings
+
+_RECONNECT_S = 1.0
+_log = logging.getLogger(__name__)
 
 Coach = Callable[[Finding], None]
 """Shown each finding as it is made, to tell the person what to do."""
@@ -104,6 +111,31 @@ class Authenticator:
         """A decision for each visit, for as long as there are frames."""
         return self._decisions(frames, user, coach, watch=True)
 
+    def keep_watch(self, *sources: Source, user: str | None = None, coach: Coach | None = None) -> Iterator[Decision]:
+        """`watch` on these sources, opening the cameras again whenever they are lost. They must work at first."""
+        worked, lost = False, False
+        while True:
+            try:
+                with closing(self.frames(*sources)) as frames:
+                    first = next(frames)
+                    if lost:
+                        _log.warning("The cameras are back.")
+                    worked, lost = True, False
+                    yield from self.watch(chain([first], frames), user, coach)
+                return
+            except CameraLostError as error:
+                if not worked:
+                    raise
+                if not lost:
+                    _log.warning("%s Nobody is let in until it is back.", error)
+                lost = True
+                time.sleep(_RECONNECT_S)
+
+    @property
+    def drift(self) -> str | None:
+        """What the last attempts say has moved since calibration, if anything."""
+        return drift_of(self.gallery, self.rig) if self.home.database_path.exists() else None
+
     def enroll(
         self, name: str, frames: Iterable[StereoFrame], *, replace: bool = False, coach: Coach | None = None
     ) -> int:
@@ -116,41 +148,27 @@ class Authenticator:
     def enroll_photos(self, name: str, *photos: str | os.PathLike[str], replace: bool = False) -> int:
         """Enrol from ordinary pictures (files, folders or globs), with no rig and no liveness check."""
         name, paths = clean_name(name), [path for each in photos for path in find_images(str(each))]
-        templates = templates_from_photos(paths, self._detector, self._embedder)
+        templates = templates_from_photos(paths, load_detector(self._models), self._embedder)
         self.gallery.add(name, templates, self._thresholds, replace=replace)
         return len(templates)
 
     def _decisions(
         self, frames: Iterable[StereoFrame], user: str | None, coach: Coach | None, *, watch: bool
     ) -> Iterator[Decision]:
-        stream = _only_live(frames) if self.challenge else iter(frames)
-        confirm = self._challenger(stream) if self.challenge else None
+        stream = only_live(frames) if self.challenge else iter(frames)
+        confirm = partial(challenged, self._challenge(), self.gallery, stream) if self.challenge else None
+        with_face: deque[Finding] = deque(maxlen=1)
         findings = _coached(self.inspect(stream, user), coach)
+        findings = _coached(findings, lambda each: with_face.append(each) if each.face else None)
         method = f"{self.method.name} and challenge" if self.challenge else self.method.name
         for decision in decisions(findings, self.settings.attempt_limit_s, watch=watch, confirm=confirm):
             yield settle(self.gallery, decision, method)
+            if with_face and self.method.needs_rig:  # afterwards, so that nobody waits for it
+                look_for_drift(self.gallery, self.rig, self._detector, with_face.pop(), decision)
 
-    def _challenger(self, frames: Iterator[StereoFrame]) -> Confirm:
+    def _challenge(self) -> Challenge:
         gate = Gate(FLASH, FLASH.weights_in_use(self.home))
-        challenge = Challenge(self._lights, self.settings.challenge_odds, self._detector, self._embedder, gate)
-
-        def confirm(grant: Decision, last: Finding) -> Decision:
-            assert last.embedding is not None, "a grant ends on a recognised frame"
-            # Flashing at a locked door would tell an attacker that the spoof had passed.
-            if (refusal := locked(self.gallery, grant)) is not None:
-                return refusal
-            if reason := challenge.why_unready(frames):
-                return dataclasses.replace(grant, outcome=Outcome.UNSURE, reason=reason)
-            # Every failure counts, or an attacker could leave or cut the stream when the first flashes go wrong.
-            failed = dataclasses.replace(grant, outcome=Outcome.SPOOF, reason="failed the challenge")
-            try:
-                failure = challenge.failure(frames, last.embedding)
-            except CameraLostError:
-                settle(self.gallery, failed)
-                raise
-            return dataclasses.replace(failed, reason=f"{failed.reason}: {failure}") if failure else grant
-
-        return confirm
+        return Challenge(self._lights, self.settings.challenge_odds, self._detector, self._embedder, gate)
 
     @cached_property
     def _lights(self) -> Lights:
@@ -160,7 +178,7 @@ class Authenticator:
 
     @cached_property
     def _detector(self) -> Detector:
-        return load_detector(self._models)
+        return load_detector(self._models, self.rig.rotate_deg if self.method.needs_rig else 0)
 
     @cached_property
     def _embedder(self) -> Embedder:
@@ -172,18 +190,9 @@ class Authenticator:
 
     @cached_property
     def _inspector(self) -> Inspector:
-        rig, gate = (
-            self.rig if self.method.needs_rig else None,
-            Gate(self.method, self.method.weights_in_use(self.home)),
-        )
+        rig = self.rig if self.method.needs_rig else None
+        gate = Gate(self.method, self.method.weights_in_use(self.home))
         return Inspector(self._detector, self._embedder, gate.on(rig, self._detector))
-
-
-def _only_live(frames: Iterable[StereoFrame]) -> Iterator[StereoFrame]:
-    for frame in frames:
-        if frame.origin is not Origin.LIVE:
-            raise SourceError("Files cannot answer the challenge. Give live cameras, or leave out --challenge.")
-        yield frame
 
 
 def _coached(findings: Iterator[Finding], coach: Coach | None) -> Iterator[Finding]:

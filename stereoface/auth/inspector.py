@@ -1,12 +1,12 @@
 """One frame to one Finding: the face, whether it is alive, and whose it is."""
 
-import zlib
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field, replace
 
 import numpy as np
 
 from stereoface.capture.frame import Origin, StereoFrame
+from stereoface.capture.freezing import FreezeWatch
 from stereoface.liveness import Liveness, LivenessMethod, Verdict
 from stereoface.recognition.detector import Detector
 from stereoface.recognition.embedder import Embedder
@@ -60,19 +60,22 @@ class Inspector:
     detector: Detector
     embedder: Embedder
     method: LivenessMethod
+    # Kept between runs, or a frozen camera would start afresh each time that it is opened again.
+    freeze_watch: FreezeWatch = field(default_factory=FreezeWatch)
 
     def findings(
         self, frames: Iterable[StereoFrame], identify: Identify | None = None, *, search: bool = False
     ) -> Iterator[Finding]:
         """A finding for the largest face of each frame. `search` counts the faces in every frame."""
-        tracker, previous, freeze_watch = Tracker(self.detector), None, _FreezeWatch()
+        tracker, previous = Tracker(self.detector), None
         for index, frame in enumerate(frames):
             self.method.check(frame)
             face = tracker.update(frame.first, search=search or frame.origin is Origin.STILL)
             nobody = Liveness(Verdict.NO_FACE, "no face: look at the cameras")
             finding = Finding(frame, _time_s(frame, index), nobody, face, tracker.face_count)
+            frozen = frame.origin is Origin.LIVE and self.freeze_watch.repeats(frame, finding.time_s, bool(face))
             if face:
-                if frame.origin is Origin.LIVE and freeze_watch.repeats(frame):
+                if frozen:
                     finding = _unsure(finding, "a camera is repeating one picture: check it")
                 elif previous and _speed(previous, finding) > MAX_SPEED:
                     finding = _unsure(finding, "moving: hold still")
@@ -105,15 +108,3 @@ def _speed(before: Finding, now: Finding) -> float:
     step_px = face_axis(now.face.landmarks_px)[0] - face_axis(before.face.landmarks_px)[0]
     # Over a few milliseconds, the detector's jitter alone would look like speed.
     return float(np.linalg.norm(step_px)) / now.face.size_px / max(now.time_s - before.time_s, 0.03)
-
-
-class _FreezeWatch:
-    """A working sensor never repeats its noise, so a repeated image is no evidence that anyone is there."""
-
-    def __init__(self) -> None:
-        self._checksums: list[int | None] = [None, None]
-
-    def repeats(self, frame: StereoFrame) -> bool:
-        before = self._checksums
-        self._checksums = [zlib.crc32(image[::16].tobytes()) for image in (frame.first, frame.second)]
-        return any(old == new for old, new in zip(before, self._checksums, strict=True))

@@ -4,7 +4,9 @@ import cv2
 import numpy as np
 
 from stereoface.auth.inspector import Finding
+from stereoface.capture.turning import turned
 from stereoface.liveness import Verdict
+from stereoface.recognition.face import face_axis
 
 _PANEL_PX = 288
 _BACKGROUND = (32, 26, 24)
@@ -64,6 +66,8 @@ def _face_panel(finding: Finding) -> np.ndarray:
     if finding.face:
         corners_px = (box_px.reshape(2, 2) * scale + shift_px).astype(int).tolist()
         cv2.rectangle(panel, *corners_px, _COLOURS[finding.verdict], 2, cv2.LINE_AA)
+        x, y = face_axis(finding.face.landmarks_px)[1]
+        return turned(panel, 90 * round(np.degrees(np.arctan2(x, y)) / 90) % 360)
     return panel
 
 

@@ -6,48 +6,22 @@ from typing import Literal, Self
 
 import cv2
 import numpy as np
-from pydantic import BaseModel, ConfigDict, Field, PositiveFloat, PositiveInt, model_validator
+from pydantic import Field, model_validator
 
+from stereoface.calibration.camera import Camera, Strict
 from stereoface.capture.frame import StereoFrame
+from stereoface.capture.turning import Turn, turned_vectors
 from stereoface.errors import RigError, SourceError, explain_invalid
 from stereoface.files import write_private
 
 BASELINE_RANGE_MM = (10.0, 1000.0)
 
 
-class _Strict(BaseModel):
-    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False, hide_input_in_errors=True)
-
-
-class Camera(_Strict):
-    """A pinhole with OpenCV's distortion (k1, k2, p1, p2, k3). Pairs are (x, y)."""
-
-    size_px: tuple[PositiveInt, PositiveInt]
-    focal_px: tuple[PositiveFloat, PositiveFloat]
-    centre_px: tuple[float, float]
-    distortion: tuple[float, float, float, float, float] = (0.0,) * 5
-
-    @property
-    def matrix(self) -> np.ndarray:
-        (fx, fy), (cx, cy) = self.focal_px, self.centre_px
-        return np.array([[fx, 0, cx], [0, fy, cy], [0, 0, 1]])
-
-    def rays_from_pixels(self, points_px: np.ndarray) -> np.ndarray:
-        """(N, 2) pixels to (N, 3) directions with z = 1."""
-        points = cv2.undistortPoints(points_px.astype(float)[:, None], self.matrix, np.array(self.distortion))
-        return np.column_stack([points.reshape(-1, 2), np.ones(len(points_px))])
-
-    def pixels_from_points(self, points_mm: np.ndarray) -> np.ndarray:
-        """(N, 3) points in this camera's frame to (N, 2) pixels."""
-        zero = np.zeros(3)
-        pixels = cv2.projectPoints(points_mm.astype(float), zero, zero, self.matrix, np.array(self.distortion))
-        return pixels[0].reshape(-1, 2)
-
-
-class Rig(_Strict):
+class Rig(Strict):
     """A point p in the first camera's frame is `R_second_first @ p + translation_mm` in the second's.
 
     `rotation_rad` is that rotation as a Rodrigues vector. `sources` are the rig's own cameras, if known.
+    `rotate_deg` turns the first camera's image upright, clockwise; all else is of the images as they come.
     """
 
     format_version: Literal[1] = 1
@@ -55,6 +29,7 @@ class Rig(_Strict):
     second: Camera
     rotation_rad: tuple[float, float, float]
     translation_mm: tuple[float, float, float]
+    rotate_deg: Turn = 0
     sources: tuple[str, ...] = Field(default=(), max_length=2, repr=False)
 
     @model_validator(mode="after")
@@ -80,12 +55,21 @@ class Rig(_Strict):
     @property
     def swapped(self) -> bool:
         """Whether the first camera is the right-hand one, seen from behind the rig. Either order works."""
-        x_mm, y_mm, _ = self.second_centre_mm
+        x_mm, y_mm = turned_vectors(self.second_centre_mm[:2], self.rotate_deg)
         return bool(-x_mm > abs(y_mm))
 
     @property
     def sizes_px(self) -> tuple[tuple[int, int], tuple[int, int]]:
         return self.first.size_px, self.second.size_px
+
+    @classmethod
+    def from_pose(cls, first: Camera, second: Camera, R_second_first: np.ndarray, translation_mm: np.ndarray) -> Self:
+        rotation_rad = cv2.Rodrigues(np.ascontiguousarray(R_second_first, float))[0].ravel().tolist()
+        return cls(first=first, second=second, rotation_rad=rotation_rad, translation_mm=translation_mm.tolist())
+
+    def reversed(self) -> Self:
+        """The same cameras in the other order."""
+        return self.from_pose(self.second, self.first, self.R_second_first.T, self.second_centre_mm)
 
     def check_fits(self, frame: StereoFrame) -> None:
         if frame.sizes_px != self.sizes_px:

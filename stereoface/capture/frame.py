@@ -20,7 +20,7 @@ class StereoFrame:
     """Two (H, W, 3) uint8 BGR images, in the order given at calibration.
 
     `name` is the first image's file name, or the frame's index. `time_s` is the place in a video;
-    for other frames the clock is read instead.
+    for other frames the clock is read instead. `skew_s` is the time between two live images' arrivals.
     """
 
     first: np.ndarray
@@ -28,6 +28,7 @@ class StereoFrame:
     name: str | int = 0
     origin: Origin = Origin.LIVE
     time_s: float | None = None
+    skew_s: float | None = None
 
     def __post_init__(self) -> None:
         for image in (self.first, self.second):

@@ -1,103 +1,112 @@
-"""Cameras and network streams, read in the background so that the newest frame is always the one used."""
+"""Cameras and network streams, read in the background so that the newest frames are always the ones used.
 
-import re
-import sys
+Each camera has a thread, so neither's decoding delays the other's grab.
+"""
+
+import logging
 import threading
+import time
 from collections.abc import Iterator
 from contextlib import ExitStack, closing
 
-import cv2
 import numpy as np
 
-from stereoface.errors import CameraLostError, SourceError
+from stereoface.capture.devices import OPEN_TIMEOUT_S, STALL_S, Size, is_stream, open_capture, printable
+from stereoface.errors import CameraLostError
 
-TIMEOUT_S = 5.0
-Size = tuple[int, int]
-
-
-def is_live(source: str) -> bool:
-    """A short number is a camera even if a folder has that name: write ./0 for the folder."""
-    is_device = source.startswith("/dev/") and not source.startswith("/dev/shm/")
-    return is_device or is_stream(source) or (source.isdecimal() and len(source) <= 2)
+MAX_SKEW_S = 0.11  # two cameras at 5 fps can always do this
+_MAX_AGE_S = 0.5
+_log = logging.getLogger(__name__)
 
 
-def is_stream(source: str) -> bool:
-    return re.match(r"(?i)(https?|rtsps?|rtmps?|udp|tcp)://", source) is not None
-
-
-def printable(source: str) -> str:
-    """Only a stream's host: cameras take their password before it, in the path or in the query."""
-    return re.sub(r"(?s)://(?:.*@)?([\w.:\[\]-]*).*", r"://\1", source) if is_stream(source) else source
-
-
-def live_images(sources: list[str], sizes_px: list[Size | None]) -> Iterator[list[np.ndarray]]:
-    """A new image from each source, again and again. A source that ends or stalls is an error."""
+def live_images(sources: list[str], sizes_px: list[Size | None]) -> Iterator[tuple[list[np.ndarray], float]]:
+    """A new image from each source, and the seconds between their arrivals. One that ends or stalls is an error."""
     with ExitStack() as stack:
         cameras = [
             stack.enter_context(closing(_Camera(source, size_px)))
             for source, size_px in zip(sources, sizes_px, strict=True)
         ]
         while True:
-            # Take nothing until all have a new image, or the first would age while the second is awaited.
-            for camera in cameras:
-                camera.wait()
-            yield [camera.take() for camera in cameras]
+            yield _in_step(cameras)
+
+
+def _in_step(cameras: list["_Camera"]) -> tuple[list[np.ndarray], float]:
+    deadline_s, picky = None, True
+    while True:
+        # Take nothing until all have a new image, or the first would age while the second is awaited.
+        for camera in cameras:
+            camera.wait()
+        images, times_s = zip(*(camera.newest() for camera in cameras), strict=True)
+        older, skew_s, now_s = int(np.argmin(times_s)), float(np.ptp(times_s)), time.monotonic()
+        # If they are over half a frame apart, the older camera's next image is the better partner.
+        limit_s = min(MAX_SKEW_S, 0.6 * cameras[older].interval_s) if picky else MAX_SKEW_S
+        if skew_s <= limit_s and now_s - times_s[older] <= _MAX_AGE_S:
+            for camera, time_s in zip(cameras, times_s, strict=True):
+                camera.used_s = time_s
+            return list(images), skew_s
+        cameras[older].used_s, picky, deadline_s = times_s[older], False, deadline_s or now_s + STALL_S
+        if now_s > deadline_s:
+            raise CameraLostError(f"The cameras' frames come {skew_s:.2f} s apart. Set both to 10 fps or more.")
 
 
 class _Camera:
+    """`used_s` is when the last image that is done with arrived, and `interval_s` the usual time between two."""
+
     def __init__(self, source: str, size_px: Size | None) -> None:
-        self._name = printable(source)
-        self._capture = _open(source, size_px)
+        self.used_s, self.interval_s = -np.inf, 1 / 30
+        self._source, self._asked_px = source, size_px
+        self._capture = open_capture(source, size_px)
         self._changed = threading.Condition()
-        self._newest: np.ndarray | None = None
+        self._newest: tuple[np.ndarray, float] | None = None
         self._running = True
         self._thread = threading.Thread(target=self._read, daemon=True)
         self._thread.start()
 
     def wait(self) -> None:
         with self._changed:
-            self._changed.wait_for(lambda: self._newest is not None or not self._running, TIMEOUT_S)
-            if self._newest is None:
-                raise CameraLostError(f"Camera {self._name} stopped sending frames. Check its cable or network.")
+            self._changed.wait_for(
+                lambda: self._has_new() or not self._running, STALL_S if self._newest else OPEN_TIMEOUT_S
+            )
+            if self._has_new():
+                return
+        if self._newest or is_stream(self._source):
+            raise CameraLostError(
+                f"Camera {printable(self._source)} stopped sending frames. Check its cable or network."
+            )
+        # USB bandwidth is reserved at the first grab, so a full bus lets a camera open and then starves it.
+        raise CameraLostError(
+            f"Camera {self._source} opened but sends no frames. If it works alone, the USB bus is full: "
+            "move it to a port on another controller, or choose a smaller --size. Otherwise another program has it."
+        )
 
-    def take(self) -> np.ndarray:
-        with self._changed:
-            image, self._newest = self._newest, None
-        assert image is not None, "take() follows wait()"
-        return image
+    def newest(self) -> tuple[np.ndarray, float]:
+        assert self._newest, "newest() follows wait()"
+        return self._newest
 
     def close(self) -> None:
         self._running = False
-        self._thread.join(2 * TIMEOUT_S)
+        self._thread.join(3 * OPEN_TIMEOUT_S)
+
+    def _has_new(self) -> bool:
+        return self._newest is not None and self._newest[1] > self.used_s
 
     def _read(self) -> None:
         try:
-            while self._running and (image := self._capture.read()[1]) is not None:
+            while self._running and self._capture.grab():
+                arrived_s = time.monotonic()
+                if (image := self._capture.retrieve()[1]) is None:
+                    continue  # one damaged JPEG
+                if self._newest:
+                    self.interval_s += 0.1 * (arrived_s - self._newest[1] - self.interval_s)
+                elif self._asked_px not in (None, image.shape[1::-1]) and not is_stream(self._source):
+                    _log.warning(
+                        "Camera %s lacks the mode asked for, and gives %d×%d.", self._source, *image.shape[1::-1]
+                    )
                 with self._changed:
-                    self._newest = image
+                    self._newest = image, arrived_s
                     self._changed.notify()
         finally:
             self._capture.release()
             with self._changed:
                 self._running = False
                 self._changed.notify()
-
-
-def _open(source: str, size_px: Size | None) -> cv2.VideoCapture:
-    if is_stream(source):
-        timeout_ms = int(TIMEOUT_S * 1000)
-        timeouts = [cv2.CAP_PROP_OPEN_TIMEOUT_MSEC, timeout_ms, cv2.CAP_PROP_READ_TIMEOUT_MSEC, timeout_ms]
-        capture = cv2.VideoCapture(source, cv2.CAP_FFMPEG, timeouts)
-        advice = "Check the address, the password and the network."
-    else:
-        backend = cv2.CAP_V4L2 if sys.platform == "linux" else cv2.CAP_ANY
-        capture = cv2.VideoCapture(int(source) if source.isdecimal() else source, backend)
-        # Two uncompressed cameras rarely fit on one USB 2 bus.
-        capture.set(cv2.CAP_PROP_FOURCC, cv2.VideoWriter.fourcc(*"MJPG"))
-        if size_px:
-            capture.set(cv2.CAP_PROP_FRAME_WIDTH, size_px[0])
-            capture.set(cv2.CAP_PROP_FRAME_HEIGHT, size_px[1])
-        advice = "Check that it is plugged in, that no other program has it, and that you may use it."
-    if not capture.isOpened():
-        raise SourceError(f"Cannot open camera {printable(source)}. {advice}")
-    return capture

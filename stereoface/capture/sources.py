@@ -4,15 +4,17 @@ import logging
 import os
 from collections.abc import Generator, Iterator, Sequence
 from contextlib import ExitStack
+from dataclasses import replace
 from itertools import count
 from pathlib import Path
 
 import cv2
 import numpy as np
 
+from stereoface.capture.devices import Size, is_live, is_stream, printable
 from stereoface.capture.frame import Origin, StereoFrame, halves
 from stereoface.capture.images import IMAGE_SUFFIXES, find_images, read_image
-from stereoface.capture.live import Size, is_live, live_images, printable
+from stereoface.capture.live import live_images
 from stereoface.capture.pairing import pair_files, split_sides
 from stereoface.errors import SourceError
 from stereoface.files import typed_path
@@ -33,6 +35,8 @@ def read_frames(*sources: Source, sizes_px: Sequence[Size] | None = None) -> Fra
     names = [str(source.absolute() if isinstance(source, Path) else source) for source in sources]
     if len(names) not in (1, 2) or not all(names):
         raise SourceError(f"Expected one or two sources, got {list(map(printable, names))}. Quote a glob.")
+    if odd := next((name for name in names if "://" in name and not is_stream(name)), None):
+        raise SourceError(f"Expected a URL that starts with http, rtsp, rtmp, udp or tcp, got {printable(odd)!r}.")
     origins = {origin_of(name) for name in names}
     if len(origins) > 1:
         for name in names:
@@ -93,8 +97,8 @@ def _live_frames(sources: list[str], sizes_px: Sequence[Size] | None, *, whole: 
     modes: list[Size | None] = list(sizes_px) if sizes_px else [None] * len(sources)
     if sizes_px and len(sources) == 1:
         modes = [(2 * sizes_px[0][0], sizes_px[0][1])]
-    for index, images in enumerate(live_images(sources, modes)):
-        yield _frame(images * 2 if whole else images, index, Origin.LIVE)
+    for index, (images, skew_s) in enumerate(live_images(sources, modes)):
+        yield replace(_frame(images * 2 if whole else images, index, Origin.LIVE), skew_s=skew_s)
 
 
 def _video_frames(sources: list[str]) -> Frames:

@@ -15,14 +15,17 @@ from stereoface import __version__
 from stereoface.cli import (
     audit,
     authenticate,
+    board,
     calibrate,
     demo,
+    doctor,
     enroll,
     evaluate,
     inspect,
     models,
     people,
     record,
+    rig,
     train,
 )
 from stereoface.cli.common import BAD_INPUT, DENIED, HOME_HELP, complain
@@ -33,16 +36,17 @@ _EXTRA_FROM_MODULE = {
     "open3d": "3d",
     "keras": "train",
     "tensorflow": "train",
-    **dict.fromkeys(["jinja2", "matplotlib", "scipy", "sklearn"], "report"),
+    **dict.fromkeys(["matplotlib", "scipy", "sklearn"], "report"),
 }
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
 for _command in (
-    demo.demo, calibrate.calibrate, enroll.enroll, authenticate.authenticate, inspect.inspect,
-    audit.audit, models.models, record.record, train.train, evaluate.evaluate,
+    demo.demo, board.board, calibrate.calibrate, enroll.enroll, authenticate.authenticate, inspect.inspect,
+    doctor.doctor, audit.audit, models.models, record.record, train.train, evaluate.evaluate,
 ):  # fmt: skip
     app.command()(_command)
 app.add_typer(people.app, name="people")
+app.add_typer(rig.app, name="rig")
 
 
 def _print_version(wanted: bool) -> None:

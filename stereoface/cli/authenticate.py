@@ -1,4 +1,5 @@
-from contextlib import closing
+from collections.abc import Iterable
+from contextlib import ExitStack, closing
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -35,14 +36,19 @@ def authenticate(
     """Decide whether a live, enrolled person is before the cameras."""
     door = open_authenticator(chosen_home(context, home), liveness, challenge=challenge)
     granted = False
-    with closing(door.frames(*sources or ())) as frames, coaching() as say:
+    with ExitStack() as stack, coaching() as say:
 
         def coach(finding: "Finding") -> None:
             # Advice helps a member; a running verdict would only help an attacker to aim.
             judged = finding.verdict in (Verdict.LIVE, Verdict.SPOOF)
             say("look straight at the cameras, and hold still" if judged else finding.reason)
 
-        for decision in door.watch(frames, user, coach) if watch else [door.authenticate(frames, user, coach)]:
+        decisions: Iterable[Decision]
+        if watch:
+            decisions = door.keep_watch(*sources or (), user=user, coach=coach)
+        else:
+            decisions = [door.authenticate(stack.enter_context(closing(door.frames(*sources or ()))), user, coach)]
+        for decision in decisions:
             _show(decision, as_json)
             granted |= decision.granted
     if not granted:

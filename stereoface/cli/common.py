@@ -1,13 +1,16 @@
 """Options and output that the commands share. Results go to stdout, and everything else to stderr."""
 
 import json
+import re
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from typing import TYPE_CHECKING, Annotated, Any
+from functools import lru_cache
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import typer
 
+from stereoface.errors import SourceError
 from stereoface.home import Home
 from stereoface.liveness import MethodName
 
@@ -34,6 +37,10 @@ LivenessOption = Annotated[
     typer.Option(
         case_sensitive=False, help="depth: a calibrated rig. da3d: any two cameras. flash: one camera and a lamp."
     ),
+]
+RotateOption = Annotated[
+    Literal["0", "90", "180", "270"] | None,
+    typer.Option(help="For cameras mounted sideways: the clockwise turn that sets the first image upright."),
 ]
 UserOption = Annotated[str | None, typer.Option(metavar="NAME", help="Compare with this person only.")]
 
@@ -67,15 +74,22 @@ def complain(message: str) -> None:
     typer.secho(_printable(message), fg="red", err=True)
 
 
+def parse_size(text: str) -> tuple[int, int]:
+    if match := re.fullmatch(r"\s*(\d{2,5})\s*[xX×]\s*(\d{2,5})\s*", text):
+        return int(match[1]), int(match[2])
+    raise SourceError(f"Expected --size as width by height, such as 1280x720, got {text!r}.")
+
+
 def rounded(value: float | None, digits: int) -> float | None:
     return None if value is None else round(value, digits)
 
 
 @contextmanager
-def coaching() -> Iterator[Callable[[str], None]]:
-    """A line on the terminal that is rewritten in place, and gone afterwards. Silent in a pipe."""
+def coaching(*, in_pipes: bool = False) -> Iterator[Callable[[str], None]]:
+    """Text on the terminal that is rewritten in place. A pipe gets nothing or, with `in_pipes`, each change."""
     if not sys.stderr.isatty():
-        yield lambda _: None
+        print_if_changed = lru_cache(maxsize=1)(lambda advice: print(advice, file=sys.stderr, flush=True))
+        yield print_if_changed if in_pipes else lambda _: None
         return
     from rich.console import Console
     from rich.text import Text

@@ -68,7 +68,7 @@ def study_recordings(clips: list[Recording], gate: Gate, detector: Detector, emb
     tables = [clip.samples(gate.method, detector) for clip in clips]
     granted = []
     for clip in clips:
-        inspector = Inspector(detector, embedder, gate.on(clip.label.rig, detector))
+        inspector = Inspector(clip.upright(detector), embedder, gate.on(clip.label.rig, clip.upright(detector)))
         findings = inspector.findings(clip.frames(), lambda _: (anyone, None))
         granted.append(any(decisions(findings, Settings().attempt_limit_s, watch=True)))
     samples, middles = np.concatenate(tables), np.array([table[len(table) // 2] for table in tables])

@@ -12,7 +12,7 @@ from stereoface.capture.frame import StereoFrame
 from stereoface.capture.lights import Lights
 from stereoface.errors import LightError
 from stereoface.gate import Gate
-from stereoface.implicit.i3d import Shading, ShadingReader, why_unlit
+from stereoface.implicit.i3d import MIN_ADDED, Shading, ShadingReader
 from stereoface.liveness import Verdict
 from stereoface.reading import MIN_VISIBLE
 from stereoface.recognition.detector import Detector
@@ -24,6 +24,7 @@ from stereoface.settings import Place
 # As the image shows them: x to the right, y down
 DIRECTIONS: dict[Place, tuple[int, int]] = {"left": (-1, 0), "right": (1, 0), "above": (0, -1), "below": (0, 1)}
 MIN_CONTRAST = 0.02  # between two lamps' slopes of light across the face
+_MIN_AGREEMENT = 0.45  # below I3D's, since lamps to the side cast shadows, and every step must pass
 _CLEARLY = 1.25
 MIN_LIVE_SHARE = 0.3  # of the steps: the network refuses dim ones readily, and hardly ever passes a picture
 SAME_FACE_COSINE = 0.7  # to a frame of seconds before, which is a far closer likeness than a template
@@ -121,10 +122,10 @@ class Challenge:
             if not (face := tracker.update(pair.first)):
                 return "the face left: stay until the lights stop"
             shading = reader.read(pair, face)
-            if shading.visible < MIN_VISIBLE:
+            if shading.visible < MIN_VISIBLE or shading.agreement < _MIN_AGREEMENT:
                 return "the face was lost in a flash: hold still; a lamp may be too bright"
-            if reason := why_unlit(shading):
-                return reason
+            if shading.added < MIN_ADDED:
+                return "too little added light: come closer, or dim the room"
             steps.append(_Step(pair.first, face, shading))
         if not follows(sequence, np.array([(step.shading.rightward, step.shading.downward) for step in steps])):
             return "the light did not follow the lamps: come closer, or check their names and light_latency_s"

@@ -99,11 +99,11 @@ class ShadingReader:
 
 
 def _verdict_without_network(shading: Shading) -> Liveness | None:
-    reason = why_unseen(shading) or why_unlit(shading) or why_turned(shading)
+    reason = why_unseen(shading) or _why_unlit(shading) or why_turned(shading)
     return Liveness(Verdict.UNSURE, reason, evidence=shading.evidence) if reason else None
 
 
-def why_unlit(shading: Shading) -> str | None:
+def _why_unlit(shading: Shading) -> str | None:
     if shading.agreement < MIN_AGREEMENT:
         return "moving: hold still"
     if shading.added < MIN_ADDED:

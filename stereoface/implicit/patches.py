@@ -14,10 +14,10 @@ MAP_PX = 28
 # Table 2. Its two softmax outputs are one logit here, which is the same function.
 NETWORK = Architecture(MAP_PX, flat_grey=128, convolutions=((16, 5, 3), (64, 5, 3)), dense_units=(128,))
 
-_PATCH_PX = 64
-_MARGIN_PX = _PATCH_PX // 2 - MAP_PX  # a map is the middle of a patch, at half its resolution
+PATCH_PX = 64
+_MARGIN_PX = PATCH_PX // 2 - MAP_PX  # a map is the middle of a patch, at half its resolution
 _PX_PER_FACE = np.array([38.0, 30.0])  # across and down, for each distance from eyes to mouth
-_PIXELS = np.dstack(np.meshgrid(*[np.arange(_PATCH_PX, dtype=np.float32)] * 2))
+_PIXELS = np.dstack(np.meshgrid(*[np.arange(PATCH_PX, dtype=np.float32)] * 2))
 
 
 def _basis(side_px: int, half_map_px: float) -> np.ndarray:
@@ -26,7 +26,7 @@ def _basis(side_px: int, half_map_px: float) -> np.ndarray:
     return np.dstack([x, y, np.ones_like(x), x * y, y * y, x * x])
 
 
-_MAP_BASIS, _PATCH_BASIS = _basis(MAP_PX, MAP_PX / 2), _basis(_PATCH_PX, MAP_PX)
+_MAP_BASIS, _PATCH_BASIS = _basis(MAP_PX, MAP_PX / 2), _basis(PATCH_PX, MAP_PX)
 FACE_MASK = np.linalg.norm(_MAP_BASIS[..., :2], axis=2) <= 1.02
 CORE_MASK = np.linalg.norm(_MAP_BASIS[..., :2], axis=2) <= 0.8  # stays on the face when the head turns
 _PLANE_FROM_CORE, _VERTICAL_FROM_CORE = (np.linalg.pinv(_MAP_BASIS[CORE_MASK][:, :terms]) for terms in (3, 5))
@@ -45,14 +45,14 @@ class Patch:
 def patch_from_face(image: np.ndarray, face: Face) -> Patch:
     centre_px, down_px = face_axis(face.landmarks_px)
     axes = np.column_stack([(down_px[1], -down_px[0]), down_px]) / _PX_PER_FACE
-    reach_px, size_px = np.abs(axes).sum(axis=1) * _PATCH_PX / 2 + 2, np.array(image.shape[1::-1])
+    reach_px, size_px = np.abs(axes).sum(axis=1) * PATCH_PX / 2 + 2, np.array(image.shape[1::-1])
     low_px = np.clip(centre_px - reach_px, 0, size_px - 1).astype(int)
     high_px = np.clip(centre_px + reach_px, low_px + 1, size_px).astype(int)
     window = cv2.cvtColor(image[low_px[1] : high_px[1], low_px[0] : high_px[0]], cv2.COLOR_BGR2GRAY)
     smooth, scale = low_passed(window, step_px=face.size_px / _PX_PER_FACE[0])
-    transform = np.column_stack([axes, centre_px - low_px - axes.sum(axis=1) * (_PATCH_PX - 1) / 2]) * scale
+    transform = np.column_stack([axes, centre_px - low_px - axes.sum(axis=1) * (PATCH_PX - 1) / 2]) * scale
     flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
-    grey = cv2.warpAffine(smooth, transform, (_PATCH_PX, _PATCH_PX), flags=flags, borderMode=cv2.BORDER_REPLICATE)
+    grey = cv2.warpAffine(smooth, transform, (PATCH_PX, PATCH_PX), flags=flags, borderMode=cv2.BORDER_REPLICATE)
     core_px = centre_px + _CORE_OFFSETS_PX @ axes.T
     return Patch(grey, normalise_contrast(grey), float(((core_px >= 0) & (core_px < size_px)).all(axis=1).mean()))
 

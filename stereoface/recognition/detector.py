@@ -8,6 +8,7 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
+from stereoface.capture.turning import turned, turned_points
 from stereoface.inference import Network
 from stereoface.recognition.face import Face
 
@@ -20,13 +21,17 @@ SMALLEST_FACE_SHARE = 1 / 8  # of the image's shorter side
 
 @dataclass(frozen=True)
 class Detector:
+    """With `turn_deg`, it looks at each image turned so far clockwise. Faces are given in the image as it came."""
+
     pnet: Network
     rnet: Network
     onet: Network
+    turn_deg: int = 0
 
     def detect(self, image: np.ndarray, min_face_px: float | None = None) -> list[Face]:
         """Every face in a BGR image, the largest first."""
         min_face_px = min_face_px or max(20, min(image.shape[:2]) * SMALLEST_FACE_SHARE)
+        image = turned(image, self.turn_deg)
         boxes = self._propose(image, min_face_px)
         if len(boxes):
             boxes = self._screen(image, boxes)
@@ -35,7 +40,7 @@ class Detector:
 
     def refind(self, image: np.ndarray, box_px: np.ndarray) -> Face | None:
         """The face in or near `box_px`, by O-Net alone."""
-        faces = self._confirm(image, box_px[None])
+        faces = self._confirm(turned(image, self.turn_deg), _turned_box(box_px, image, self.turn_deg)[None])
         return faces[0] if faces else None
 
     def _propose(self, image: np.ndarray, min_face_px: float) -> np.ndarray:
@@ -75,7 +80,15 @@ class Detector:
             score = float(probabilities[index, 1])
             if score > _ONET_THRESHOLD and all(overlap(boxes[index], face.box_px) <= 0.7 for face in faces):
                 faces.append(Face(boxes[index], landmarks[index], score))
-        return faces
+        return [self._turned_back(face, image) for face in faces] if self.turn_deg else faces
+
+    def _turned_back(self, face: Face, image: np.ndarray) -> Face:
+        landmarks_px = turned_points(face.landmarks_px, image.shape[1::-1], -self.turn_deg)
+        return Face(_turned_box(face.box_px, image, -self.turn_deg), landmarks_px, face.score)
+
+
+def _turned_box(box: np.ndarray, image: np.ndarray, turn_deg: int) -> np.ndarray:
+    return np.sort(turned_points(box.reshape(2, 2), image.shape[1::-1], turn_deg), axis=0).ravel() if turn_deg else box
 
 
 def overlap(box: np.ndarray, other: np.ndarray) -> float:

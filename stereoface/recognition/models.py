@@ -18,8 +18,8 @@ from stereoface.recognition.embedder import Embedder
 _CPU_FEATURE_COUNT = 512  # OpenCV's CV_HARDWARE_MAX_FEATURE
 
 
-def load_detector(folder: Path | None = None) -> Detector:
-    return Detector(**{name: Network(graph_path(name, folder)) for name in MTCNN})
+def load_detector(folder: Path | None = None, turn_deg: int = 0) -> Detector:
+    return Detector(**{name: Network(graph_path(name, folder)) for name in MTCNN}, turn_deg=turn_deg)
 
 
 def load_embedder(folder: Path | None = None, facenet: str = DEFAULT_FACENET, threads: int = 0) -> Embedder:

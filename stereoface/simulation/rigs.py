@@ -4,7 +4,8 @@ import cv2
 import numpy as np
 from numpy.random import Generator
 
-from stereoface.calibration.rig import Camera, Rig
+from stereoface.calibration.camera import Camera
+from stereoface.calibration.rig import Rig
 
 _SENSORS_PX = ((640, 480), (800, 600), (1280, 720), (1920, 1080))
 
@@ -20,6 +21,19 @@ def draw_rig(rng: Generator, unlike_share: float = 0.15) -> Rig:
     centre_mm = np.array([rng.uniform(40, 130) * rng.choice([1, -1]), *rng.normal(0, 2, 2)])
     toe_in_rad = np.arctan(centre_mm[0] / rng.uniform(350, 900)) * (rng.random() < 0.35)
     return rig_from_centre(first, second, centre_mm, rng.normal((0, toe_in_rad, 0), 0.015))
+
+
+def draw_any_rig(rng: Generator) -> Rig:
+    """A fifth are stacked, and a fifth have fisheyes of 120-160°."""
+    rig = draw_rig(rng)
+    cameras, centre_mm, rotation_rad = [rig.first, rig.second], rig.second_centre_mm, np.array(rig.rotation_rad)
+    if rng.random() < 0.2:
+        centre_mm, rotation_rad = centre_mm[[1, 0, 2]], rotation_rad[[1, 0, 2]] * (-1, 1, 1)
+    if rng.random() < 0.2:
+        field_rad, terms = np.radians(rng.uniform(120, 160)), (*rng.normal(0, (0.03, 0.005)).tolist(), 0, 0)
+        lens = {"projection": "fisheye", "distortion": terms}
+        cameras = [each.model_copy(update=lens | {"focal_px": (each.size_px[0] / field_rad,) * 2}) for each in cameras]
+    return rig_from_centre(cameras[0], cameras[1], centre_mm, rotation_rad)
 
 
 def loosened(rig: Rig, rng: Generator) -> Rig:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from stereoface.calibration.rig import Camera
+from stereoface.calibration.camera import Camera
 from stereoface.simulation.surface import Surface, unit
 
 _CELL_PX = 8  # lenses are smooth, so rays are undistorted on a coarse grid and interpolated

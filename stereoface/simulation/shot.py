@@ -7,7 +7,8 @@ import cv2
 import numpy as np
 from numpy.random import Generator
 
-from stereoface.calibration.rig import Camera, Rig
+from stereoface.calibration.camera import Camera
+from stereoface.calibration.rig import Rig
 from stereoface.capture.frame import Origin, StereoFrame
 from stereoface.simulation.scene import Lamp, Scene
 from stereoface.simulation.sensor import Sensor

@@ -38,21 +38,44 @@ class FaceDepth(Reading):
     vertical_offset_px: float
 
 
-def measure_depth(rig: Rig, frame: StereoFrame, face: Face) -> FaceDepth:
-    """`face` was found in `frame.first`. Holds for reliefs of up to 16 pixels of disparity either way."""
+@dataclass(frozen=True, eq=False)
+class FaceMatch:
+    """`disparity_px` and `correlation` are upright and (96, 96). `greys` are each view's levels on the face's core."""
+
+    cameras: FaceCameras
+    disparity_px: np.ndarray
+    correlation: np.ndarray
+    greys: tuple[np.ndarray, np.ndarray]
+    visible: float
+    vertical_offset_px: float
+
+
+def match_face(rig: Rig, frame: StereoFrame, face: Face, zoom: int = 1) -> FaceMatch:
+    """`face` was found in `frame.first`. Matching is `zoom` times finer than the result, over 16 px either way."""
     cameras = cameras_facing(rig, face.landmarks_px)
     shift_x_px, shift_y_px = _locate_in_second(cameras, frame, rig.baseline_mm)
-    first, first_seen = cameras.first.view(frame.first, _VIEW_PX, (0, 0))
-    second, second_seen = cameras.second.view(frame.second, _VIEW_PX, (shift_x_px, shift_y_px))
+    size_px = zoom * _VIEW_PX[0], zoom * _VIEW_PX[1]
+    first, first_seen = cameras.first.view(frame.first, size_px, (0, 0), zoom)
+    second, second_seen = cameras.second.view(frame.second, size_px, (shift_x_px, shift_y_px), zoom)
 
-    transform = relief.view_from_upright(cameras.down, _VIEW_PX)
-    core = cv2.warpAffine(relief.CORE_MASK.view(np.uint8), transform, _VIEW_PX, flags=cv2.INTER_NEAREST) > 0
+    transform = relief.view_from_upright(zoom * cameras.down, size_px)
+    core = cv2.warpAffine(relief.CORE_MASK.view(np.uint8), transform, size_px, flags=cv2.INTER_NEAREST) > 0
     match = match_views(normalise_contrast(first), normalise_contrast(second), core)
     seen = first_seen & second_seen
-    disparity_px = relief.upright(match.disparity_px, transform) - shift_x_px
-    correlation = relief.upright(match.correlation * seen, transform)
-    valid = relief.FACE_MASK & (correlation >= _MIN_CORRELATION)
+    return FaceMatch(
+        cameras,
+        disparity_px=relief.upright(match.disparity_px, transform) / zoom - shift_x_px,
+        correlation=relief.upright(match.correlation * seen, transform),
+        greys=(first[core], second[core]),
+        visible=float(seen[core].mean()),
+        vertical_offset_px=shift_y_px + match.vertical_offset_px / zoom,
+    )
 
+
+def measure_depth(rig: Rig, frame: StereoFrame, face: Face) -> FaceDepth:
+    match = match_face(rig, frame, face)
+    cameras, disparity_px, correlation = match.cameras, match.disparity_px, match.correlation
+    valid = relief.FACE_MASK & (correlation >= _MIN_CORRELATION)
     plane_px = relief.robust_plane(disparity_px, valid & relief.CORE_MASK)
     centre_px = max(float(plane_px.mean()), 0.1)  # views with no parallax put the face very far away
     depth_mm = cameras.first.focal_px * rig.baseline_mm / centre_px
@@ -61,7 +84,6 @@ def measure_depth(rig: Rig, frame: StereoFrame, face: Face) -> FaceDepth:
     camera_focal_px = min(*rig.first.focal_px, *rig.second.focal_px)
     agreement = float(correlation[relief.CORE_MASK].mean())
     turn_sideways, turn_down = face.turn
-    greys = first[core], second[core]
     return FaceDepth(
         evidence=relief.map_from_relief((disparity_px - plane_px) * sizes_per_px, valid),
         distance_mm=depth_mm * cameras.obliquity,
@@ -71,12 +93,12 @@ def measure_depth(rig: Rig, frame: StereoFrame, face: Face) -> FaceDepth:
         turn_down=turn_down,
         step_mm=depth_mm**2 / (camera_focal_px * rig.baseline_mm),
         roughness=sizes_per_px * max(1 - agreement, 0) ** 0.5,
-        visible=float(seen[core].mean()),
+        visible=match.visible,
         matched=float(valid[relief.CORE_MASK].mean()),
         agreement=agreement,
-        brightness=min(float(grey.mean()) for grey in greys),
-        glare=max(float((grey > 250).mean()) for grey in greys),
-        vertical_offset_px=shift_y_px + match.vertical_offset_px,
+        brightness=min(float(grey.mean()) for grey in match.greys),
+        glare=max(float((grey > 250).mean()) for grey in match.greys),
+        vertical_offset_px=match.vertical_offset_px,
     )
 
 

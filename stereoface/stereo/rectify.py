@@ -9,7 +9,8 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from stereoface.calibration.rig import Camera, Rig
+from stereoface.calibration.camera import Camera
+from stereoface.calibration.rig import Rig
 from stereoface.recognition.face import face_axis
 
 FACE_SIZE_PX = 44  # eyes to mouth: about 1.5 mm a pixel
@@ -32,8 +33,7 @@ class VirtualCamera:
         centre_x = (self.centre_x_px - middle_px[0]) * zoom + (width - 1) / 2
         centre_y = -middle_px[1] * zoom + (height - 1) / 2
         matrix = np.array([[focal_px, 0, centre_x], [0, focal_px, centre_y], [0, 0, 1]])
-        lens = self.camera.matrix, np.array(self.camera.distortion)
-        map_x, map_y = cv2.initUndistortRectifyMap(*lens, self.R_virtual_camera, matrix, size_px, cv2.CV_32FC1)
+        map_x, map_y = self.camera.maps_for_view(self.R_virtual_camera, matrix, size_px)
         last_x, last_y = image.shape[1] - 1, image.shape[0] - 1
         seen = cv2.inRange(map_x, 0, last_x) & cv2.inRange(map_y, 0, last_y)
         if not seen.any():

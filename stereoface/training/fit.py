@@ -95,7 +95,7 @@ def _batches(
             batch[::2] = batch[::2, :, ::-1]
             if turn_attacks:
                 dead = np.flatnonzero(labels[picks] == 0)
-                batch[dead[::3]] = np.rot90(batch[dead[::3]], rng.integers(1, 4), axes=(1, 2))
+                batch[dead[::3]] = np.rot90(batch[dead[::3]], int(rng.integers(1, 4)), axes=(1, 2))
             for part in np.array_split(batch, 8):
                 part[:] = np.roll(part, rng.integers(-shift_px, shift_px + 1, 2), axis=(1, 2))
             yield batch[..., None].astype(np.float32), labels[picks, None]

@@ -7,7 +7,7 @@ import tempfile
 import time
 import uuid
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Literal
 
@@ -66,7 +66,11 @@ class Recording:
         for index, still in enumerate(read_frames(self.folder)):
             yield StereoFrame(still.first, still.second, still.name, Origin.VIDEO, index / fps)
 
+    def upright(self, detector: Detector) -> Detector:
+        return replace(detector, turn_deg=self.label.rig.rotate_deg) if self.label.rig else detector
+
     def samples(self, method: Method, detector: Detector) -> np.ndarray:
+        detector = self.upright(detector)
         tracker, reader, rows = Tracker(detector), method.reader(self.label.rig, detector), []
         for frame in self.frames():
             reader.check(frame)

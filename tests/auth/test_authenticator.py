@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 import stereoface as sf
-from stereoface.auth import authenticator
+from stereoface.auth import identifier
 from stereoface.auth.enrolment import TEMPLATES, _varied
 from stereoface.capture.images import write_image
 from stereoface.errors import GalleryError, SourceError
@@ -65,8 +65,8 @@ def test_someone_hurrying_past_is_unsure(door):
 
 def test_a_callers_own_arrays_need_three_frames(door):
     frame = sample("member")[0]
-    frames = [sf.StereoFrame(noisy(frame.first, seed), noisy(frame.second, seed)) for seed in range(3)]
-    assert [door.authenticate(frames[:count]).outcome for count in (2, 3)] == ["unsure", "granted"]
+    frames = [sf.StereoFrame(noisy(frame.first, seed), noisy(frame.second, seed)) for seed in range(5)]
+    assert [door.authenticate(some).outcome for some in (frames[:2], frames[2:])] == ["unsure", "granted"]
 
 
 @pytest.mark.parametrize(
@@ -97,7 +97,7 @@ def test_a_gallery_beyond_the_measured_rates_needs_a_user(enrolled, embedder):
 
 
 def test_a_running_door_follows_the_gallery(door, monkeypatch):
-    monkeypatch.setattr(authenticator, "_GALLERY_POLL_S", 0)
+    monkeypatch.setattr(identifier, "_GALLERY_POLL_S", 0)
     findings = door.inspect(itertools.cycle(sample("member")))
     assert next(findings).identity == "Ada"
     sf.Gallery().remove("Ada")

@@ -91,7 +91,7 @@ def test_a_side_by_side_camera_is_asked_for_the_rigs_mode(monkeypatch):
         asked.append((source, size_px))
         raise SourceError
 
-    monkeypatch.setattr(live, "_open", refuse)
+    monkeypatch.setattr(live, "open_capture", refuse)
     with pytest.raises(SourceError):
         next(sf.read_frames(0, sizes_px=[(640, 480)] * 2))
     assert asked == [("0", (1280, 480))]

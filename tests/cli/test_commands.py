@@ -28,7 +28,12 @@ def test_the_three_launchers_from_nothing_to_a_grant(home):
     granted = process(ROOT / "tools/authenticate.py", SAMPLE / "member/left", SAMPLE / "member/right", "--json")
     assert (granted.returncode, granted.stderr) == (0, "")
     assert json.loads(granted.stdout).items() >= {"outcome": "granted", "identity": "Zoë [red]", "frames": 3}.items()
-    assert sorted(path.name for path in home.folder.iterdir()) == ["gallery.db", "gallery.key", "rig.json"]
+    assert sorted(path.name for path in home.folder.iterdir()) == [
+        "calibration.html",
+        "gallery.db",
+        "gallery.key",
+        "rig.json",
+    ]
 
 
 def test_the_demo_leaves_only_its_picture(cli, home, tmp_path):
@@ -51,7 +56,7 @@ def test_inspect_reports_and_draws_each_frame_and_records_nothing(cli, enrolled,
         cli("inspect", SAMPLE / "board/left/00.jpg", SAMPLE / "board/right/00.jpg", "--save", tmp_path / "out2").status
         == 0
     )
-    assert [len(list((tmp_path / name).iterdir())) for name in ("out", "out2")] == [3, 1]
+    assert [len(list((tmp_path / name).glob("*.png"))) for name in ("out", "out2")] == [3, 1]
     assert enrolled.database_path.read_bytes() == before
 
 
@@ -94,7 +99,8 @@ def assert_one_clear_message(result, text):
         (["authenticate", "97", "/dev/video98"], "Cannot open camera 97"),
         (["authenticate"], "Name the sources"),
         (["authenticate", SAMPLE / "member", "--home", "{tmp}/empty"], "stereoface calibrate"),
-        (["calibrate", SAMPLE / "board", "--board", "10x7"], "inner corners"),
+        (["calibrate", SAMPLE / "board", "--board", "7x5"], "Pass `--board 9x6`"),
+        (["calibrate", SAMPLE / "member"], "Found no board"),
         (["people", "--home", "{tmp}/text.jpg"], "text.jpg"),
     ],
 )
@@ -144,8 +150,8 @@ def test_a_run_opens_no_connection(enrolled, tmp_path):
 
 
 def imported_by(*arguments):
-    report = process("-X", "importtime", "-m", "stereoface", *arguments).stderr
-    return {line.rpartition("|")[2].strip() for line in report.splitlines()}
+    script = "import sys, stereoface.cli; stereoface.cli.run(sys.argv[1:]); print(*sys.modules)"
+    return set(process("-c", script, *arguments).stdout.splitlines()[-1].split())
 
 
 def test_help_is_light_and_the_door_needs_no_extra(enrolled):

@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import stereoface as sf
-from stereoface.calibration.rig import Camera
+from stereoface.calibration.camera import Camera
 from stereoface.recognition.face import Face, similarity_from_points
 from stereoface.simulation.rigs import draw_rig, rig_from_centre
 from stereoface.simulation.scene import Light, Scene

@@ -1,0 +1,1 @@
+"""Rigs as other tools write them: OpenCV, ROS, Kalibr and ZED."""
