@@ -18,7 +18,7 @@ demo: .venv/base
 
 test: lint test-models
 	sh tools/debian_packages.sh
-	$(BIN)/pytest
+	$(BIN)/pytest --numprocesses 2
 
 lint: .venv/dev
 	$(BIN)/ruff check .

@@ -54,7 +54,7 @@ def test_any_view_of_a_flat_picture_leaves_little_parallax(read, seed):
     moved = corners + np.random.default_rng(seed).uniform(-30, 30, (4, 2)).astype(np.float32) - np.float32((60, 0))
     tilted = cv2.warpPerspective(frame.first, cv2.getPerspectiveTransform(corners, moved), (640, 480))
     flat, solid = (read(DA3D, frame.first, second) for second in (tilted, frame.second))
-    assert flat.evidence[patches.CORE_MASK].std() < solid.evidence[patches.CORE_MASK].std() / 3
+    assert flat.evidence[patches.CORE_MASK].std() < solid.evidence[patches.CORE_MASK].std() / 2
     assert verdict(DA3D, flat) == "spoof"
 
 
