@@ -74,12 +74,21 @@ def _is_whole_board(grey: np.ndarray, grid_px: np.ndarray) -> bool:
     """Asked for too few corners, the searches give part of a board, or skip lines; and other ones in each view."""
     ringed_px = grown_by_one(grid_px)
     down_px, across_px = np.gradient(ringed_px, axis=(0, 1))
-    places_px = ((ringed_px + 0.3 * (y * down_px + x * across_px)).astype(np.float32) for y in (-1, 1) for x in (-1, 1))
     parity = (-1.0) ** np.indices(ringed_px.shape[:2]).sum(axis=0)
-    # The four squares round each corner, with a sign that makes all corners alike
-    a, b, c, d = (parity * cv2.remap(grey, each, None, cv2.INTER_LINEAR) for each in places_px)
-    saddles = ((a + d - b - c) / 2)[1:-1, 1:-1]
-    contrast = np.median(saddles) or np.inf
+
+    def squares(down: float, across: float) -> list[np.ndarray]:
+        """The four round each corner, so far into them, with a sign that makes all corners alike."""
+        places_px = (ringed_px + y * down_px + x * across_px for y in (-down, down) for x in (-across, across))
+        return [parity * cv2.remap(grey, each.astype(np.float32), None, cv2.INTER_LINEAR) for each in places_px]
+
+    def saddles(a: np.ndarray, b: np.ndarray, c: np.ndarray, d: np.ndarray) -> np.ndarray:
+        return ((a + d - b - c) / 2)[1:-1, 1:-1]
+
+    a, b, c, d = squares(0.3, 0.3)
+    contrast = np.median(saddles(a, b, c, d)) or np.inf
+    alternates = np.quantile(saddles(a, b, c, d) / contrast, 0.05) > 0.1
+    # A grid of knight's moves alternates too, but its lines are not the squares' edges.
+    on_edges = all(np.median(saddles(*squares(*each))) / contrast > 0.5 for each in ((0.15, 0.45), (0.45, 0.15)))
     beyond = (a - b)[0], (d - c)[-1], (a - c)[:, 0], (d - b)[:, -1]
     goes_on = any(np.quantile(side[1:-1] / contrast, 0.2) > 0.5 for side in beyond)
-    return bool(np.quantile(saddles / contrast, 0.05) > 0.1) and not goes_on
+    return bool(alternates and on_edges and not goes_on)

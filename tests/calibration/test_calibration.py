@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 
 import stereoface as sf
 from stereoface.calibration.bundle import adjust
-from stereoface.calibration.corners import find_corners
+from stereoface.calibration.corners import checker_corners, find_corners
 from stereoface.calibration.lenses import solve_lens
 from stereoface.calibration.report import page_from_calibration
 from stereoface.calibration.solve import solve_rig
@@ -157,7 +157,16 @@ def test_images_of_mixed_sizes_are_named():
 
 @pytest.mark.parametrize("size", [(8, 6), (9, 5), (7, 5), (6, 4), (4, 4), (10, 7)])
 def test_part_of_a_board_does_not_pass_for_a_smaller_one(size):
+    cv2.setRNGSeed(0)  # the sector-based search draws on it
     assert all(find_corners(frame.first, sf.Board(*size)) is None for frame in sample("board")[:4])
+
+
+def test_a_grid_of_knights_moves_is_no_board():
+    image = sample("board")[0].first
+    grid_px = find_corners(image, BOARD).reshape(6, 9, 2)
+    sheared_px = np.array([[grid_px[row + move, 2 * move] for row in range(3)] for move in range(4)])
+    grey, searches = cv2.cvtColor(image, cv2.COLOR_BGR2GRAY), ((640, lambda *_: (True, sheared_px)),)
+    assert checker_corners(grey, sf.Board(3, 4), searches) is None
 
 
 @given(st.integers(3, 50), st.sampled_from(["x", "X", " × "]), st.integers(3, 50))
