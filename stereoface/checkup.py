@@ -4,6 +4,7 @@ import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing
 from dataclasses import dataclass, replace
+from functools import cache
 from itertools import islice, takewhile
 from statistics import median
 from typing import Literal
@@ -38,12 +39,13 @@ class Check:
 def checkup(door: Authenticator, sources: Sequence[str] = ()) -> Iterator[Check]:
     """Without `sources`, the rig's own cameras are tried. Nothing is recorded."""
     yield from _attached_cameras()
-    yield _tried("models", lambda: _models(door))
+    model_id = cache(lambda: load_embedder(facenet=door.settings.facenet).model_id)
+    yield _tried("models", lambda: _models(model_id))
     if door.method.needs_rig:
         yield (rig := _tried("rig", lambda: _rig(door)))
         if rig.status != "fault":
-            yield _tried("drift", lambda: _judged("drift", not door.drift, door.drift or "none seen"))
-    yield _tried("gallery", lambda: _gallery(door))
+            yield _tried("drift", lambda: _drift(door.drift))
+    yield _tried("gallery", lambda: _gallery(door, model_id))
     frames: list[StereoFrame] = []
     yield _tried("feed", lambda: _feed(door, sources, frames))
     if frames:
@@ -81,9 +83,13 @@ def _attached_cameras() -> Iterator[Check]:
         yield Check("camera", "note", errors[0] if errors else "none is attached", "Plug one in, or use streams.")
 
 
-def _models(door: Authenticator) -> Check:
+def _models(model_id: Callable[[], str]) -> Check:
     load_detector()
-    return Check("models", "ok", load_embedder(facenet=door.settings.facenet).model_id)
+    return Check("models", "ok", model_id())
+
+
+def _drift(drift: str | None) -> Check:
+    return _judged("drift", not drift, drift or "none seen")
 
 
 def _rig(door: Authenticator) -> Check:
@@ -93,10 +99,10 @@ def _rig(door: Authenticator) -> Check:
     return _judged("rig", near_mm < far_mm, f"baseline {door.rig.baseline_mm:.1f} mm; {reach}", fix)
 
 
-def _gallery(door: Authenticator) -> Check:
+def _gallery(door: Authenticator, model_id: Callable[[], str]) -> Check:
     count = len(door.gallery.people()) if door.home.database_path.exists() else 0
     if count:
-        door.gallery.matcher(load_embedder(facenet=door.settings.facenet).model_id)  # opens every template
+        door.gallery.matcher(model_id())  # opens every template
     return _judged("gallery", count > 0, f"{count} enrolled", "Run `stereoface enroll NAME`.", "note")
 
 

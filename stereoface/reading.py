@@ -1,8 +1,12 @@
 """What every liveness method measures of a face, and when that is too poor to judge."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
+
+from stereoface.liveness import Liveness, Verdict
 
 MIN_VISIBLE = 0.98
 MIN_BRIGHTNESS = 35.0
@@ -50,3 +54,9 @@ def why_unseen(reading: Reading) -> str | None:
 def why_turned(reading: Reading) -> str | None:
     turned = abs(reading.turn_sideways) > MAX_TURN_SIDEWAYS or abs(reading.turn_down) > MAX_TURN_DOWN
     return "turned away: look at the cameras" if turned else None
+
+
+def unsure_if_poor(why_unfit: Callable[[Any], str | None], reading: Reading) -> Liveness | None:
+    """`why_unfit` is a method's own limits, which are asked once the face is known to be seen."""
+    reason = why_unseen(reading) or why_unfit(reading) or why_turned(reading)
+    return Liveness(Verdict.UNSURE, reason, evidence=reading.evidence) if reason else None

@@ -53,7 +53,7 @@ def photographed(sets: list[str]) -> None:
 
 @app.command()
 def rendered(rigs: int = 50, pairs: int = 20, seed: int = 0) -> None:
-    """A fifth of each rig's pairs are out of step, or have the second image's corners listed backwards."""
+    """A fifth of each rig's pairs are out of step, or show the second camera the board upside down."""
     rows = []
     for number in range(rigs):
         rng = np.random.default_rng([seed, number])

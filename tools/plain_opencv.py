@@ -21,17 +21,15 @@ def find_pair(first: np.ndarray, second: np.ndarray) -> np.ndarray | None:
     return np.stack([first_px, second_px[::-1] if flipped else second_px])
 
 
-def solve(pairs_px: list[np.ndarray], points: np.ndarray, size_px: tuple[int, int], flags: int = 0) -> Solved:
+def solve(pairs_px: list[np.ndarray], points: np.ndarray, size_px: tuple[int, int]) -> Solved:
     """Each lens alone, then both together; and once more without the pairs that fit worst."""
     shared = [~np.isnan(pair).any(axis=(0, 2)) for pair in pairs_px]
     boards = [points[each] for each in shared]
     firsts, seconds = ([pair[side][each] for pair, each in zip(pairs_px, shared, strict=True)] for side in (0, 1))
     lenses = [
-        part
-        for views in (firsts, seconds)
-        for part in cv2.calibrateCamera(boards, views, size_px, None, None, flags=flags)[1:3]
+        part for views in (firsts, seconds) for part in cv2.calibrateCamera(boards, views, size_px, None, None)[1:3]
     ]
-    flags |= cv2.CALIB_USE_INTRINSIC_GUESS
+    flags = cv2.CALIB_USE_INTRINSIC_GUESS
     *_, errors_px = cv2.stereoCalibrateExtended(
         boards, firsts, seconds, *(each.copy() for each in lenses), size_px, None, None, flags=flags
     )

@@ -163,7 +163,7 @@ class Authenticator:
         method = f"{self.method.name} and challenge" if self.challenge else self.method.name
         for decision in decisions(findings, self.settings.attempt_limit_s, watch=watch, confirm=confirm):
             yield settle(self.gallery, decision, method)
-            if with_face and self.method.needs_rig:  # afterwards, so that nobody waits for it
+            if with_face and self.method.needs_rig:  # afterwards, so that a watched door opens first
                 look_for_drift(self.gallery, self.rig, self._detector, with_face.pop(), decision)
 
     def _challenge(self) -> Challenge:

@@ -1,7 +1,7 @@
 """Bundle adjustment of one or two cameras on views of a board, by Levenberg-Marquardt.
 
 OpenCV's solvers cannot mix lens models, use a view that one camera missed, or say what a view would
-cost if it were left out. With the poses eliminated (Triggs et al. 2000, section 6.1), that last is a subtraction.
+cost if it were left out. With the poses eliminated, that last is a subtraction.
 """
 
 from dataclasses import dataclass, replace

@@ -1,4 +1,4 @@
-"""One camera's lens and sensor. Conventions are in docs/calibration.md."""
+"""One camera's lens and sensor. Conventions are in docs/rig-files.md."""
 
 from typing import Any, Literal, Self
 

@@ -29,7 +29,8 @@ def charuco_in(image: np.ndarray, square_mm: float) -> Board | None:
     own = families.ravel() == counts.argmax()
     quads_px, numbers = np.array(quads, float).reshape(-1, 4, 2)[own], numbers.ravel()[own]
     layouts = list(itertools.product(_SQUARES_ACROSS, (False, True)))
-    fits = [_fit(quads_px, _places(numbers, *layout)) for layout in layouts]
+    neighbours = _neighbours(quads_px)
+    fits = [_fit(*neighbours, _places(numbers, *layout)) for layout in layouts]
     best = min(range(len(fits)), key=lambda index: fits[index][0])
     (miss, share, rows), (across, in_first_square) = fits[best], layouts[best]
     if miss > _MAX_MISS_SQUARES or rows not in _SQUARES_ACROSS:
@@ -69,15 +70,16 @@ def _places(numbers: np.ndarray, across: int, in_first_square: bool) -> np.ndarr
     return two_rows[numbers % across] + np.outer(numbers // across, (0, 2))
 
 
-def _fit(quads_px: np.ndarray, places: np.ndarray) -> tuple[float, float, int]:
-    """How far markers miss this layout, in squares; their side over a square's; and the rows that they span.
-
-    Each is compared with its nearest neighbours, in its own axes, so that no lens can bend the answer.
-    """
+def _neighbours(quads_px: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Each marker's three nearest, and their offsets in its own axes, so that no lens can bend the answer."""
     centres_px = quads_px.mean(axis=1)
     axes_px = np.stack([quads_px[:, 1] - quads_px[:, 0], quads_px[:, 3] - quads_px[:, 0]], axis=2)
     nearest = np.linalg.norm(centres_px[:, None] - centres_px, axis=2).argsort(axis=1)[:, 1:4]
-    offsets = (centres_px[nearest] - centres_px[:, None]) @ np.linalg.inv(axes_px).transpose(0, 2, 1)
+    return nearest, (centres_px[nearest] - centres_px[:, None]) @ np.linalg.inv(axes_px).transpose(0, 2, 1)
+
+
+def _fit(nearest: np.ndarray, offsets: np.ndarray, places: np.ndarray) -> tuple[float, float, int]:
+    """How far markers miss this layout, in squares; their side over a square's; and the rows that they span."""
     steps = places[nearest] - places[:, None]
     share = float(np.median(np.linalg.norm(steps, axis=2) / (np.linalg.norm(offsets, axis=2) + 1e-9)).clip(0.3, 0.95))
     misses = np.linalg.norm(share * offsets - steps, axis=2)

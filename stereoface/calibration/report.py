@@ -4,7 +4,6 @@ import base64
 from pathlib import Path
 
 import cv2
-import jinja2
 import numpy as np
 
 from stereoface.calibration.corners import seen
@@ -14,14 +13,13 @@ from stereoface.calibration.solve import Solution
 from stereoface.calibration.verdict import FAIR, GOOD, Calibration
 from stereoface.calibration.views import Views
 from stereoface.capture.turning import turned
+from stereoface.pages import load_page
 
 
 def page_from_calibration(result: Calibration, range_mm: tuple[float, float] | None) -> str:
     """`range_mm` is the nearest and farthest distance at which the rig can judge a face."""
     views, solution = result.views, result.solution
-    environment = jinja2.Environment(autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True)
-    template = environment.from_string(Path(__file__).with_suffix(".html").read_text(encoding="utf-8"))
-    return template.render(
+    return load_page(Path(__file__).with_suffix(".html")).render(
         result=result,
         views=views,
         solution=solution,

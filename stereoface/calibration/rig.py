@@ -1,4 +1,4 @@
-"""Two calibrated cameras, and the file that keeps them. Conventions are in docs/calibration.md."""
+"""Two calibrated cameras, and the file that keeps them. Conventions are in docs/rig-files.md."""
 
 import json
 from pathlib import Path

@@ -31,7 +31,7 @@ def live_images(sources: list[str], sizes_px: list[Size | None]) -> Iterator[tup
 
 
 def _in_step(cameras: list["_Camera"]) -> tuple[list[np.ndarray], float]:
-    deadline_s, picky = None, True
+    deadline_s = None  # set once a pair has been passed over
     while True:
         # Take nothing until all have a new image, or the first would age while the second is awaited.
         for camera in cameras:
@@ -39,12 +39,12 @@ def _in_step(cameras: list["_Camera"]) -> tuple[list[np.ndarray], float]:
         images, times_s = zip(*(camera.newest() for camera in cameras), strict=True)
         older, skew_s, now_s = int(np.argmin(times_s)), float(np.ptp(times_s)), time.monotonic()
         # If they are over half a frame apart, the older camera's next image is the better partner.
-        limit_s = min(MAX_SKEW_S, 0.6 * cameras[older].interval_s) if picky else MAX_SKEW_S
+        limit_s = min(MAX_SKEW_S, 0.6 * cameras[older].interval_s) if deadline_s is None else MAX_SKEW_S
         if skew_s <= limit_s and now_s - times_s[older] <= _MAX_AGE_S:
             for camera, time_s in zip(cameras, times_s, strict=True):
                 camera.used_s = time_s
             return list(images), skew_s
-        cameras[older].used_s, picky, deadline_s = times_s[older], False, deadline_s or now_s + STALL_S
+        cameras[older].used_s, deadline_s = times_s[older], deadline_s or now_s + STALL_S
         if now_s > deadline_s:
             raise CameraLostError(f"The cameras' frames come {skew_s:.2f} s apart. Set both to 10 fps or more.")
 

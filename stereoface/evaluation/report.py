@@ -6,7 +6,6 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
 
-import jinja2
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
@@ -20,6 +19,7 @@ from stereoface.evaluation.recognition import LfwResult, LondonResult
 from stereoface.evaluation.studies import LivenessStudy
 from stereoface.files import write_private
 from stereoface.gate import THRESHOLD
+from stereoface.pages import load_page
 
 _DET_TICKS = [1e-6, 1e-5, 1e-4, 1e-3, 0.01, 0.1, 0.5]
 
@@ -40,14 +40,13 @@ class Report:
 
     def save(self, folder: Path) -> Path:
         """Write report.html and report.json, and return the page's path."""
-        environment = jinja2.Environment(autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True)
-        environment.filters |= {
-            "share": share,
-            "liveness_det": _liveness_det,
-            "by_threshold": _by_threshold,
-            "match_det": _match_det,
-        }
-        template = environment.from_string(Path(__file__).with_suffix(".html").read_text(encoding="utf-8"))
+        template = load_page(
+            Path(__file__).with_suffix(".html"),
+            share=share,
+            liveness_det=_liveness_det,
+            by_threshold=_by_threshold,
+            match_det=_match_det,
+        )
         write_private(folder / "report.json", to_json(self, indent=1))
         write_private(folder / "report.html", template.render(report=self, gate=THRESHOLD).encode())
         return folder / "report.html"

@@ -6,6 +6,7 @@ leaves nothing. With no rig there is no scale, so a face's size and distance can
 """
 
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 import cv2
@@ -14,8 +15,8 @@ import numpy as np
 from stereoface.capture.frame import Origin, StereoFrame
 from stereoface.gate import Method
 from stereoface.implicit import patches
-from stereoface.liveness import Liveness, MethodName, Verdict
-from stereoface.reading import Reading, why_turned, why_unseen
+from stereoface.liveness import MethodName
+from stereoface.reading import Reading, unsure_if_poor
 from stereoface.recognition.detector import Detector
 from stereoface.recognition.face import Face, face_axis
 from stereoface.recognition.tracker import Tracker
@@ -92,11 +93,6 @@ class _ParallaxReader:
         return measure_parallax(frame, face, self._tracker.update(frame.second, search=frame.origin is Origin.STILL))
 
 
-def _verdict_without_network(parallax: Parallax) -> Liveness | None:
-    reason = why_unseen(parallax) or _why_unmatched(parallax) or why_turned(parallax)
-    return Liveness(Verdict.UNSURE, reason, evidence=parallax.evidence) if reason else None
-
-
 def _why_unmatched(parallax: Parallax) -> str | None:
     if parallax.likeness > MAX_LIKENESS:
         return "the views are too alike: use two cameras, 4 to 12 cm apart"
@@ -111,7 +107,7 @@ DA3D = Method(
     MethodName.DA3D,
     Parallax,
     lambda _, detector: _ParallaxReader(detector),
-    _verdict_without_network,
+    partial(unsure_if_poor, _why_unmatched),
     patches.NETWORK,
     Path(__file__).parent / "da3d.onnx",
 )

@@ -5,6 +5,7 @@ logarithm is used here, less its median, so that a change of exposure cancels to
 """
 
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 import cv2
@@ -14,8 +15,8 @@ from stereoface.capture.frame import StereoFrame
 from stereoface.errors import SourceError
 from stereoface.gate import Method
 from stereoface.implicit import patches
-from stereoface.liveness import Liveness, MethodName, Verdict
-from stereoface.reading import Reading, why_turned, why_unseen
+from stereoface.liveness import MethodName
+from stereoface.reading import Reading, unsure_if_poor
 from stereoface.recognition.detector import Detector
 from stereoface.recognition.face import Face
 from stereoface.recognition.tracker import Tracker
@@ -98,11 +99,6 @@ class ShadingReader:
         return measure_shading(frame, face, Tracker(self.detector, face).update(frame.second))
 
 
-def _verdict_without_network(shading: Shading) -> Liveness | None:
-    reason = why_unseen(shading) or _why_unlit(shading) or why_turned(shading)
-    return Liveness(Verdict.UNSURE, reason, evidence=shading.evidence) if reason else None
-
-
 def _why_unlit(shading: Shading) -> str | None:
     if shading.agreement < MIN_AGREEMENT:
         return "moving: hold still"
@@ -115,7 +111,7 @@ FLASH = Method(
     MethodName.FLASH,
     Shading,
     lambda _, detector: ShadingReader(detector),
-    _verdict_without_network,
+    partial(unsure_if_poor, _why_unlit),
     patches.NETWORK,
     Path(__file__).parent / "i3d.onnx",
 )

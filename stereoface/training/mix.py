@@ -32,7 +32,7 @@ _DEPTH = {
     "two-pictures": 3, "flat": 1, "tilted": 1, "waved": 1, "tablet": 1, "monitor": 1, "one-camera": 1, "covered": 1,
 }  # fmt: skip
 # With no scale to check, a phone looks like any other screen, and bent sheets matter more.
-_IMPLICIT = {
+_DA3D = {
     LIVE: 42, "worn": 6, "paper-nose": 7, "domed": 7, "folded": 9, "crumpled": 6, "curved": 5, "cutout": 2,
     "two-pictures": 3, "flat": 2, "tilted": 2, "waved": 5, "phone": 1, "tablet": 2, "monitor": 1,
 }  # fmt: skip
@@ -44,6 +44,6 @@ _FLASH = {
 
 COURSES = {
     MethodName.DEPTH: Course(20_000, 3, 16, _DEPTH),
-    MethodName.DA3D: Course(10_000, 3, 20, _IMPLICIT),
+    MethodName.DA3D: Course(10_000, 3, 20, _DA3D),
     MethodName.FLASH: Course(17_000, 3, 20, _FLASH, live_refusals=0.01, hard_negatives=True),
 }
