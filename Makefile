@@ -8,7 +8,7 @@ LIVENESS ?= depth
 LFW ?= $(ASSETS)/lfw
 LONDON ?= $(ASSETS)/portraits/london
 
-.PHONY: demo test lint test-models bench parity weights report paper
+.PHONY: demo test thorough soak lint test-models bench parity weights report paper
 
 demo: .venv/base
 	@if $(BIN)/stereoface models; then $(BIN)/stereoface demo; else \
@@ -19,6 +19,10 @@ demo: .venv/base
 test: lint test-models
 	sh tools/debian_packages.sh
 	$(BIN)/pytest --numprocesses 2
+
+thorough: test-models
+	sh tools/debian_packages.sh
+	$(BIN)/pytest --thorough -s tests/test_crashes.py tests/service/test_api.py
 
 lint: .venv/dev
 	$(BIN)/ruff check .

@@ -28,6 +28,8 @@ if TYPE_CHECKING:
     from stereoface.liveness import Verdict as Verdict
     from stereoface.recognition.checkpoints import download_models as download_models
     from stereoface.recognition.gallery import Gallery as Gallery
+    from stereoface.recognition.transfer import export_gallery as export_gallery
+    from stereoface.recognition.transfer import import_gallery as import_gallery
 
 _NAMES_BY_MODULE = {
     "auth.attempt": ("Decision", "Outcome"),
@@ -46,6 +48,7 @@ _NAMES_BY_MODULE = {
     "liveness": ("Verdict",),
     "recognition.checkpoints": ("download_models",),
     "recognition.gallery": ("Gallery",),
+    "recognition.transfer": ("export_gallery", "import_gallery"),
 }
 __all__ = [name for names in _NAMES_BY_MODULE.values() for name in names]
 

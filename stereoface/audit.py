@@ -1,13 +1,13 @@
 """The audit trail: attempts and gallery changes, with no images and no templates."""
 
 import time
-from collections.abc import Iterator
+from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import UTC, datetime
 
 import sqlalchemy as sa
 
-from stereoface.database import Database, audit
+from stereoface.database import Database, audit, new_id
 
 _DAY_S = 86400
 
@@ -18,27 +18,37 @@ class AuditRecord:
     event: str
     name: str | None
     detail: str
+    door: str
 
 
+@dataclass(frozen=True)
 class AuditTrail:
-    """Records older than `retention_days` are erased whenever the trail is written or read."""
+    """Records older than `retention_days` are erased whenever the trail is written or read.
 
-    def __init__(self, database: Database, retention_days: float) -> None:
-        self._database = database
-        self._retention_s = retention_days * _DAY_S
+    `fullest` gives the database to read from. Of a shared one's records, a door erases only its own.
+    """
+
+    fullest: Callable[[], Database]
+    door: str
+    retention_days: float
 
     def add(self, connection: sa.Connection, event: str, name: str | None, detail: str = "") -> None:
         """In the transaction that makes the change, so that neither happens without the other."""
-        self._erase_old(connection)
-        connection.execute(audit.insert().values(at_s=time.time(), event=event, name=name, detail=detail))
+        self.erase_old(connection)
+        record = {"uid": new_id(), "at_s": time.time(), "door": self.door, "event": event, "name": name}
+        connection.execute(audit.insert(), record | {"detail": detail})
 
-    def latest(self, count: int) -> Iterator[AuditRecord]:
+    def latest(self, count: int) -> list[AuditRecord]:
         """The last `count` records, oldest first."""
-        with self._database.transaction() as connection:
-            self._erase_old(connection)
-            rows = connection.execute(audit.select().order_by(audit.c.id.desc()).limit(count)).all()
-        for row in reversed(rows):
-            yield AuditRecord(datetime.fromtimestamp(row.at_s, UTC), row.event, row.name, row.detail)
+        with self.fullest().transaction() as connection:
+            self.erase_old(connection)
+            newest_first = audit.select().order_by(audit.c.at_s.desc(), audit.c.id.desc())
+            rows = connection.execute(newest_first.limit(count)).all()
+        return [
+            AuditRecord(datetime.fromtimestamp(row.at_s, UTC), row.event, row.name, row.detail, row.door)
+            for row in reversed(rows)
+        ]
 
-    def _erase_old(self, connection: sa.Connection) -> None:
-        connection.execute(audit.delete().where(audit.c.at_s < time.time() - self._retention_s))
+    def erase_old(self, connection: sa.Connection) -> None:
+        own = sa.true() if connection.dialect.name == "sqlite" else audit.c.door == self.door
+        connection.execute(audit.delete().where(own, audit.c.at_s < time.time() - self.retention_days * _DAY_S))

@@ -157,6 +157,6 @@ def _mounting(door: Authenticator, frame: StereoFrame) -> Iterator[Check]:
         for turn_deg in (0, 90, 180, 270)
     }
     best_deg = max(scores, key=scores.__getitem__)
-    if scores[best_deg] > 0.99 and best_deg != (door.rig.rotate_deg if door.method.needs_rig else 0):
+    if scores[best_deg] > 0.99 and best_deg != door.turn_deg:
         fix = f"Calibrate again with --rotate {best_deg}." if door.method.needs_rig else "Turn the cameras upright."
         yield Check("mounting", "fault", "faces are not upright", fix)

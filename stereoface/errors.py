@@ -26,7 +26,27 @@ class ModelError(StereofaceError):
 
 
 class GalleryError(StereofaceError):
-    """The gallery cannot be opened, or has no such person."""
+    """The gallery cannot be opened or changed."""
+
+
+class NobodyError(GalleryError):
+    """Nobody of that name is enrolled."""
+
+
+class NameTakenError(GalleryError):
+    """Someone else has that name."""
+
+
+class DatabaseAwayError(GalleryError):
+    """The shared database cannot be used. It may come back."""
+
+
+class ActionError(StereofaceError):
+    """A relay, command or broker is not set up, or did not do its part."""
+
+
+class BusyError(StereofaceError):
+    """The service is doing something else that cannot be shared."""
 
 
 class RefusedError(StereofaceError):

@@ -41,9 +41,20 @@ class Home:
         return self.folder / "gallery.key"
 
     @property
+    def tokens_path(self) -> Path:
+        return self.folder / "tokens.json"
+
+    @property
     def thresholds_path(self) -> Path:
         """Match thresholds that `stereoface evaluate` measured here."""
         return self.folder / "thresholds.json"
+
+    def calibration_page_path(self, refused: bool = False) -> Path:
+        return self.folder / ("calibration-refused.html" if refused else "calibration.html")
+
+    def file(self, typed: str) -> Path:
+        """A path from the settings, which is relative to the home."""
+        return self.folder / typed_path(typed)
 
     @property
     def recordings_folder(self) -> Path:

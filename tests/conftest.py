@@ -1,6 +1,7 @@
 import json
 import os
 import shutil
+from contextlib import ExitStack, closing
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -11,6 +12,7 @@ import stereoface as sf
 from stereoface.cli import run
 from stereoface.recognition.checkpoints import missing_checkpoints
 from stereoface.recognition.models import load_detector, load_embedder
+from tests.servers import Camera, Mosquitto, Postgres, Service
 from tests.support import ROOT, SAMPLE, unavailable, write_simple_assets
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
@@ -18,6 +20,15 @@ settings.load_profile("seeded")
 
 os.environ["STEREOFACE_MODELS"] = str(ROOT / "build" / "test-models")
 os.environ["XDG_CACHE_HOME"] = str(ROOT / "build" / "test-cache")
+
+
+def pytest_addoption(parser):
+    parser.addoption("--thorough", action="store_true", help="200 kills, every size of full disk, and more fuzzing")
+
+
+@pytest.fixture
+def effort(request):
+    return lambda quick, full: full if request.config.getoption("--thorough") else quick
 
 
 def pytest_sessionstart():
@@ -82,6 +93,30 @@ def open3d():
 @pytest.fixture(scope="session")
 def simple_assets(open3d, tmp_path_factory):
     return write_simple_assets(tmp_path_factory.mktemp("assets"))
+
+
+@pytest.fixture(scope="session")
+def postgres():
+    with closing(Postgres()) as server:
+        yield server
+
+
+@pytest.fixture
+def mosquitto(tmp_path):
+    with closing(Mosquitto(tmp_path)) as broker:
+        yield broker
+
+
+@pytest.fixture
+def camera():
+    with closing(Camera()) as camera:
+        yield camera
+
+
+@pytest.fixture
+def serve():
+    with ExitStack() as stack:
+        yield lambda *arguments, **options: stack.enter_context(closing(Service(*arguments, **options)))
 
 
 @dataclass

@@ -15,10 +15,18 @@ import pytest
 import stereoface as sf
 from stereoface.capture.images import read_image, write_image
 from stereoface.cli.demo import SAMPLE
+from stereoface.recognition.thresholds import Thresholds
 from stereoface.simulation.assets import SPLITS, split_of
 from stereoface.simulation.surface import grid_triangles
 
 ROOT = Path(__file__).parent.parent
+THRESHOLDS = Thresholds(model_id="model", cosines={1: 0.77, 100: 0.87})
+ADA, BEN, CY = np.eye(3, 512, dtype=np.float32)[:, None]
+
+
+def who(gallery, face):
+    member = gallery.matcher("model").identify(face[0], 0.77)[0]
+    return member and member.name
 
 
 def unavailable(reason):

@@ -2,7 +2,7 @@
 # Install the Debian packages that the tests need, where we may. Otherwise those tests skip by name.
 command -v dpkg-query >/dev/null || exit 0
 missing=
-for package in libusb-1.0-0 libgl1 libegl1 libgomp1 strace; do
+for package in libusb-1.0-0 libgl1 libegl1 libgomp1 strace chromium mosquitto postgresql; do
     dpkg-query -W -f '${Status}' "$package" 2>/dev/null | grep -q 'ok installed' || missing="$missing $package"
 done
 [ -n "$missing" ] || exit 0

@@ -1,12 +1,15 @@
 """Findings to a Decision. Nothing here reads or writes anything."""
 
 import math
+import time
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 from enum import StrEnum
+from typing import Any
 
 from stereoface.auth.inspector import Finding
+from stereoface.auth.visit import GONE_S, Visit
 from stereoface.capture.frame import Origin
 from stereoface.errors import StereofaceError
 from stereoface.liveness import Verdict
@@ -17,8 +20,8 @@ EXTRA_FRAMES_PER_SPOOF = 2
 MAX_SPOOF_FRAMES = 3
 MAX_UNKNOWN_FRAMES = 10
 TIME_TO_TURN_S = 2.0  # a member is often not recognised until they face the cameras
-GONE_S = 2.0  # without the face, after which a visit is over
 PAUSE_AFTER_DENIAL_S = 2.0
+LATE_S = 2.0  # after its last frame, when whoever was granted may no longer be the one at the door
 
 
 class Outcome(StrEnum):
@@ -35,6 +38,7 @@ class Decision:
     """A decision is true only if it grants.
 
     `members` is who was granted, or whom the spoof showed. `stranger` is whether an unknown face tried.
+    `made_s` is when its evidence ended, on the clock of `time.monotonic`.
     """
 
     outcome: Outcome
@@ -43,6 +47,7 @@ class Decision:
     members: tuple[Member, ...] = field(default=(), repr=False)
     stranger: bool = field(default=False, repr=False)
     origin: Origin | None = None
+    made_s: float = field(default_factory=time.monotonic, repr=False, compare=False)
 
     def __bool__(self) -> bool:
         return self.granted
@@ -54,6 +59,13 @@ class Decision:
     @property
     def identity(self) -> str | None:
         return self.members[0].name if self.granted else None
+
+    @property
+    def is_late(self) -> bool:
+        return self.origin is Origin.LIVE and time.monotonic() - self.made_s > LATE_S
+
+    def summary(self) -> dict[str, Any]:
+        return {name: getattr(self, name) for name in ("outcome", "identity", "reason", "frames")}
 
 
 Confirm = Callable[[Decision, Finding], Decision]
@@ -70,6 +82,7 @@ class Attempt:
         self._only_stills = True
         self._claim: tuple[int | None, Member] | None = None
         self._origin: Origin | None = None
+        self._seen_s = 0.0
         self._agreeing = 0
         self._unknown: Counter[int | None] = Counter()  # live frames that matched nobody, by track
         self._first_unknown_s = math.inf
@@ -116,7 +129,7 @@ class Attempt:
 
     def _count(self, finding: Finding) -> None:
         self.frames += 1
-        self._origin = finding.frame.origin
+        self._origin, self._seen_s = finding.frame.origin, finding.begun_s
         self._only_stills &= finding.frame.origin is Origin.STILL
         self._verdicts[finding.verdict] += 1
         self._reasons[finding.verdict][finding.reason] += 1
@@ -134,18 +147,25 @@ class Attempt:
     def _grant(self) -> Decision:
         assert self._claim, "agreeing frames have a claim"
         reason = f"live and recognised in {self._agreeing} of {self.frames} frames"
-        return Decision(Outcome.GRANTED, reason, self.frames, (self._claim[1],), origin=self._origin)
+        return Decision(
+            Outcome.GRANTED, reason, self.frames, (self._claim[1],), origin=self._origin, made_s=self._seen_s
+        )
 
     def _commonest(self, verdict: Verdict) -> str:
         return self._reasons[verdict].most_common(1)[0][0]
 
 
 def decisions(
-    findings: Iterable[Finding], limit_s: float, *, watch: bool = False, confirm: Confirm | None = None
+    findings: Iterable[Finding],
+    limit_s: float,
+    *,
+    watch: bool = False,
+    confirm: Confirm | None = None,
+    settle: Callable[[Decision], Decision] = lambda decision: decision,
 ) -> Iterator[Decision]:
     """One decision; or with `watch` one for each visit, and none for an empty scene.
 
-    A fault yields a denial for the attempt that it cut short, and is then raised.
+    `settle` may overrule each. A fault yields a denial for the attempt that it cut short, and is then raised.
     """
     attempt, pause, face_seen_s = Attempt(limit_s), None, 0.0
     try:
@@ -161,36 +181,30 @@ def decisions(
             if decision and confirm:
                 decision = confirm(decision, finding)
             if decision is not None:
-                attempt, pause = Attempt(limit_s), _Pause(decision, finding)
+                attempt = Attempt(limit_s)
+                pause = _Pause(decision := settle(decision), finding)
                 yield decision
                 if not watch:
                     return
     except StereofaceError as fault:
         if attempt.frames:
-            yield attempt.denial(str(fault))
+            yield settle(attempt.denial(str(fault)))
         raise
     if attempt.frames or not watch:
         # The stills left over after a decision are not "all" of them, and nobody is left to confirm a grant.
-        yield attempt.denial() if pause or confirm else attempt.end()
+        yield settle(attempt.denial() if pause or confirm else attempt.end())
 
 
 class _Pause:
     """After a grant, lasts while that person stays, so that a visit is granted once. After a denial, a moment."""
 
     def __init__(self, decision: Decision, last: Finding) -> None:
-        self._member = decision.members[0] if decision.granted else None
-        self._track = last.track
-        self._length_s = GONE_S if decision.granted else PAUSE_AFTER_DENIAL_S
-        self._until_s: float | None = None
+        self._member, self._track = decision.members[0] if decision.granted else None, last.track
+        self._visit: Visit | None = None
 
     def covers(self, finding: Finding) -> bool:
-        if self._until_s is None:  # confirming a grant may have taken seconds
-            self._until_s = finding.time_s + self._length_s
-        if finding.time_s > self._until_s:
-            return False
-        if self._member is None:
-            return True
-        stays = finding.resembles == self._member or (finding.track == self._track and not finding.resembles)
-        if stays:
-            self._until_s, self._track = finding.time_s + GONE_S, finding.track
-        return stays
+        # Timed from the next finding, since confirming a grant may have taken seconds.
+        self._visit = self._visit or Visit(self._member, self._track, finding.time_s)
+        if self._member:
+            return self._visit.continues_with(finding)
+        return finding.time_s - self._visit.seen_s <= PAUSE_AFTER_DENIAL_S

@@ -20,10 +20,11 @@ from stereoface.auth.lockout import settle
 from stereoface.auth.methods import method_named
 from stereoface.calibration.rig import Rig
 from stereoface.capture.frame import Origin, StereoFrame
-from stereoface.capture.images import find_images
+from stereoface.capture.images import Encoded, find_images
 from stereoface.capture.lights import Lights, open_lights
 from stereoface.capture.sources import Frames, Source, read_frames, read_one_camera
 from stereoface.errors import CameraLostError, LightError, SourceError
+from stereoface.files import file_stamp
 from stereoface.gate import Gate
 from stereoface.home import Home
 from stereoface.implicit.challenge import Challenge
@@ -64,6 +65,7 @@ class Authenticator:
         self.home = Home.at(home)
         self.settings = Settings.load(self.home.settings_path)
         self._models = Path(models) if models else None
+        self._rig_stamp = file_stamp(self.home.rig_path)
 
     @cached_property
     def rig(self) -> Rig:
@@ -72,6 +74,31 @@ class Authenticator:
     @cached_property
     def gallery(self) -> Gallery:
         return Gallery(self.home)
+
+    @property
+    def turn_deg(self) -> int:
+        """The clockwise turn that sets the first camera's image upright."""
+        return self.rig.rotate_deg if self.method.needs_rig else 0
+
+    def has_new_rig(self) -> bool:
+        return file_stamp(self.home.rig_path) != self._rig_stamp
+
+    def notice_new_rig(self) -> None:
+        """If the rig's file has changed, read it again when it is next needed."""
+        if self.has_new_rig():
+            self._rig_stamp = file_stamp(self.home.rig_path)
+            for name in ("rig", "_detector", "_inspector"):
+                vars(self).pop(name, None)
+
+    def twin(self) -> "Authenticator":
+        """One for another thread, with the same gallery."""
+        twin = Authenticator(self.home.folder, self._models, liveness=self.method.name)
+        twin.gallery = self.gallery
+        return twin
+
+    def warm_up(self) -> None:
+        """Open the rig, the models and the gallery now, and raise whatever is wrong with them."""
+        list(self.inspect(()))
 
     def frames(self, *sources: Source) -> Frames:
         """Frames from these sources or, with none, from the rig's own cameras, in the rig's mode."""
@@ -93,7 +120,9 @@ class Authenticator:
 
     def inspect(self, frames: Iterable[StereoFrame], user: str | None = None) -> Iterator[Finding]:
         """What `authenticate` would make of each frame. Decides and records nothing."""
-        return self._inspector.findings(self.pairs(frames), Identifier(self.gallery, self._thresholds, user))
+        inspector = self._inspector
+        with self.gallery.following():
+            yield from inspector.findings(self.pairs(frames), Identifier(self.gallery, self._thresholds, user))
 
     def authenticate(
         self, frames: Iterable[StereoFrame], user: str | None = None, coach: Coach | None = None
@@ -113,6 +142,10 @@ class Authenticator:
 
     def keep_watch(self, *sources: Source, user: str | None = None, coach: Coach | None = None) -> Iterator[Decision]:
         """`watch` on these sources, opening the cameras again whenever they are lost. They must work at first."""
+        with self.gallery.following():
+            yield from self._reconnecting(sources, user, coach)
+
+    def _reconnecting(self, sources: tuple[Source, ...], user: str | None, coach: Coach | None) -> Iterator[Decision]:
         worked, lost = False, False
         while True:
             try:
@@ -137,18 +170,26 @@ class Authenticator:
         return drift_of(self.gallery, self.rig) if self.home.database_path.exists() else None
 
     def enroll(
-        self, name: str, frames: Iterable[StereoFrame], *, replace: bool = False, coach: Coach | None = None
+        self,
+        name: str,
+        frames: Iterable[StereoFrame],
+        *,
+        replace: bool = False,
+        coach: Coach | None = None,
+        progress: Callable[[float], None] | None = None,
     ) -> int:
         """Enrol the one live person in `frames`, and return how many templates were stored."""
         name = clean_name(name)
-        templates = templates_from_findings(_coached(self._inspector.findings(self.pairs(frames), search=True), coach))
+        findings = self._inspector.findings(self.pairs(frames), search=True)
+        templates = templates_from_findings(_coached(findings, coach), progress)
         self.gallery.add(name, templates, self._thresholds, replace=replace)
         return len(templates)
 
-    def enroll_photos(self, name: str, *photos: str | os.PathLike[str], replace: bool = False) -> int:
+    def enroll_photos(self, name: str, *photos: str | os.PathLike[str] | Encoded, replace: bool = False) -> int:
         """Enrol from ordinary pictures (files, folders or globs), with no rig and no liveness check."""
-        name, paths = clean_name(name), [path for each in photos for path in find_images(str(each))]
-        templates = templates_from_photos(paths, load_detector(self._models), self._embedder)
+        name = clean_name(name)
+        files = [file for each in photos for file in ([each] if isinstance(each, Encoded) else find_images(str(each)))]
+        templates = templates_from_photos(files, load_detector(self._models), self._embedder)
         self.gallery.add(name, templates, self._thresholds, replace=replace)
         return len(templates)
 
@@ -161,10 +202,12 @@ class Authenticator:
         findings = _coached(self.inspect(stream, user), coach)
         findings = _coached(findings, lambda each: with_face.append(each) if each.face else None)
         method = f"{self.method.name} and challenge" if self.challenge else self.method.name
-        for decision in decisions(findings, self.settings.attempt_limit_s, watch=watch, confirm=confirm):
-            yield settle(self.gallery, decision, method)
-            if with_face and self.method.needs_rig:  # afterwards, so that a watched door opens first
-                look_for_drift(self.gallery, self.rig, self._detector, with_face.pop(), decision)
+        limit_s, settled = self.settings.attempt_limit_s, partial(settle, self.gallery, method=method)
+        with self.gallery.following():
+            for decision in decisions(findings, limit_s, watch=watch, confirm=confirm, settle=settled):
+                yield decision
+                if with_face and self.method.needs_rig:  # afterwards, so that a watched door opens first
+                    look_for_drift(self.gallery, self.rig, self._detector, with_face.pop(), decision)
 
     def _challenge(self) -> Challenge:
         gate = Gate(FLASH, FLASH.weights_in_use(self.home))
@@ -178,7 +221,7 @@ class Authenticator:
 
     @cached_property
     def _detector(self) -> Detector:
-        return load_detector(self._models, self.rig.rotate_deg if self.method.needs_rig else 0)
+        return load_detector(self._models, self.turn_deg)
 
     @cached_property
     def _embedder(self) -> Embedder:
@@ -192,7 +235,7 @@ class Authenticator:
     def _inspector(self) -> Inspector:
         rig = self.rig if self.method.needs_rig else None
         gate = Gate(self.method, self.method.weights_in_use(self.home))
-        return Inspector(self._detector, self._embedder, gate.on(rig, self._detector))
+        return Inspector(self._detector, self._embedder, gate.on(rig, self._detector), self.settings.max_distance_mm)
 
 
 def _coached(findings: Iterator[Finding], coach: Coach | None) -> Iterator[Finding]:

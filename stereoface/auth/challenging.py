@@ -1,5 +1,6 @@
 """What the light challenge makes of an attempt that would otherwise be granted."""
 
+import time
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
@@ -28,7 +29,7 @@ def challenged(
     except CameraLostError:
         settle(gallery, failed)
         raise
-    return replace(failed, reason=f"{failed.reason}: {failure}") if failure else grant
+    return replace(failed, reason=f"{failed.reason}: {failure}") if failure else replace(grant, made_s=time.monotonic())
 
 
 def only_live(frames: Iterable[StereoFrame]) -> Iterator[StereoFrame]:

@@ -44,7 +44,7 @@ def look_for_drift(gallery: Gallery, rig: Rig, detector: Detector, last: Finding
 
 def drift_of(gallery: Gallery, rig: Rig) -> str | None:
     """What the last attempts say has moved since this rig was calibrated, if anything."""
-    with gallery.database.transaction() as connection:
+    with gallery.database.snapshot() as connection:
         return _drift(connection, _rig_id(rig))
 
 

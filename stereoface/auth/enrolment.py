@@ -1,7 +1,7 @@
 """Choosing the templates to enrol: one person's best frames, as varied as they come."""
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -9,7 +9,7 @@ import numpy as np
 from stereoface.auth.attempt import AGREEING_FRAMES
 from stereoface.auth.inspector import Finding
 from stereoface.capture.frame import Origin
-from stereoface.capture.images import read_image
+from stereoface.capture.images import Encoded, read_image
 from stereoface.errors import RefusedError
 from stereoface.liveness import Verdict
 from stereoface.recognition.detector import Detector
@@ -29,8 +29,12 @@ _LIVE_INTERVAL_S = 0.1  # spreads a camera's candidates over long enough to turn
 _MIN_PHOTO_FACE_PX = 24
 
 
-def templates_from_findings(findings: Iterable[Finding]) -> np.ndarray:
-    """(N, 512) embeddings of the one live person in view, or RefusedError."""
+def enrolment_advice(finding: Finding) -> str:
+    return "good: keep looking, and turn your head a little" if finding.verdict is Verdict.LIVE else finding.reason
+
+
+def templates_from_findings(findings: Iterable[Finding], progress: Callable[[float], None] | None = None) -> np.ndarray:
+    """(N, 512) embeddings of the one live person in view, or RefusedError. `progress` goes from 0 to 1."""
     embeddings: list[np.ndarray] = []
     problems: Counter[str] = Counter()
     spoofs, needed, start_s, next_s = 0, 1, None, -np.inf
@@ -46,6 +50,8 @@ def templates_from_findings(findings: Iterable[Finding]) -> np.ndarray:
             embeddings.append(finding.embedding)
         else:
             problems[finding.reason] += 1
+        if progress:
+            progress((len(embeddings) + spoofs) / MAX_CANDIDATES)
         start_s = finding.time_s if start_s is None else start_s
         timed_out = finding.frame.origin is Origin.LIVE and finding.time_s - start_s > LIVE_LIMIT_S
         if timed_out or len(embeddings) + spoofs >= MAX_CANDIDATES:
@@ -61,18 +67,18 @@ def templates_from_findings(findings: Iterable[Finding]) -> np.ndarray:
     return _varied(np.array(embeddings))
 
 
-def templates_from_photos(paths: list[Path], detector: Detector, embedder: Embedder) -> np.ndarray:
+def templates_from_photos(photos: Sequence[Path | Encoded], detector: Detector, embedder: Embedder) -> np.ndarray:
     """(N, 512) embeddings from ordinary pictures of one person, whom the operator vouches for."""
-    if not 1 <= len(paths) <= MAX_PHOTOS:
-        raise RefusedError(f"Expected 1 to {MAX_PHOTOS} photos, got {len(paths)}. Choose a few good ones.")
+    if not 1 <= len(photos) <= MAX_PHOTOS:
+        raise RefusedError(f"Expected 1 to {MAX_PHOTOS} photos, got {len(photos)}. Choose a few good ones.")
     embeddings = []
-    for path in paths:
-        image, tracker = read_image(path), Tracker(detector)
+    for photo in photos:
+        image, tracker = read_image(photo), Tracker(detector)
         face = tracker.update(image)
         if tracker.face_count > 1:
-            raise RefusedError(_crowded(str(path), tracker.face_count))
+            raise RefusedError(_crowded(str(photo), tracker.face_count))
         if face is None or face.size_px < _MIN_PHOTO_FACE_PX:
-            raise RefusedError(f"{path} shows no upright face that is large enough. Crop it closer, or leave it out.")
+            raise RefusedError(f"{photo} shows no upright face that is large enough. Crop it closer, or leave it out.")
         embeddings.append(embedder.embed(image, face))
     return _varied(np.array(embeddings))
 

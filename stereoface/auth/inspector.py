@@ -1,7 +1,10 @@
 """One frame to one Finding: the face, whether it is alive, and whose it is."""
 
+import math
+import time
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field, replace
+from typing import Any
 
 import numpy as np
 
@@ -15,6 +18,7 @@ from stereoface.recognition.matcher import Member
 from stereoface.recognition.tracker import Tracker
 
 MAX_SPEED = 4.0  # face sizes a second, about 0.27 m/s: faster is someone walking past
+_USUAL_FACE_MM, _USUAL_FOCAL_WIDTHS = 65.0, 0.8  # eyes to mouth; a lens that sees 64°
 _STILL_INTERVAL_S = 0.1  # stills have no time of their own
 
 Identify = Callable[[np.ndarray], tuple[Member | None, float | None]]
@@ -36,6 +40,7 @@ class Finding:
     embedding: np.ndarray | None = field(default=None, repr=False)
     resembles: Member | None = None
     similarity: float | None = None
+    begun_s: float = field(default_factory=time.monotonic, repr=False)  # `time_s` may be on a video's clock
 
     @property
     def verdict(self) -> Verdict:
@@ -46,6 +51,12 @@ class Finding:
         return self.liveness.reason
 
     @property
+    def advice(self) -> str:
+        """What to tell the person. It helps a member, where a running verdict would only help an attacker to aim."""
+        judged = self.verdict in (Verdict.LIVE, Verdict.SPOOF)
+        return "look straight at the cameras, and hold still" if judged else self.reason
+
+    @property
     def identity(self) -> str | None:
         return self.resembles.name if self.resembles and self.verdict is Verdict.LIVE else None
 
@@ -54,12 +65,26 @@ class Finding:
         """Stills cannot be followed from one to the next, so they all count as one track."""
         return None if self.face is None else 0 if self.frame.origin is Origin.STILL else self.face.track
 
+    def summary(self) -> dict[str, Any]:
+        def rounded(value: float | None, digits: int) -> float | None:
+            return None if value is None else round(value, digits)
+
+        return {
+            "verdict": self.verdict,
+            "reason": self.reason,
+            "confidence": rounded(self.liveness.confidence, 4),
+            "distance_mm": rounded(self.liveness.distance_mm, 1),
+            "identity": self.identity,
+            "similarity": rounded(self.similarity, 4),
+        }
+
 
 @dataclass(frozen=True)
 class Inspector:
     detector: Detector
     embedder: Embedder
     method: LivenessMethod
+    max_distance_mm: float = math.inf
     # Kept between runs, or a frozen camera would start afresh each time that it is opened again.
     freeze_watch: FreezeWatch = field(default_factory=FreezeWatch)
 
@@ -87,6 +112,8 @@ class Inspector:
         liveness = self.method.judge(finding.frame, face)
         if liveness.verdict is Verdict.UNSURE:
             return replace(finding, liveness=liveness)
+        if (liveness.distance_mm or _rough_distance_mm(finding.frame, face)) > self.max_distance_mm:
+            return replace(finding, liveness=replace(liveness, verdict=Verdict.UNSURE, reason="too far: come closer"))
         embedding = self.embedder.embed(finding.frame.first, face)
         member, similarity = identify(embedding) if identify else (None, None)
         return replace(finding, liveness=liveness, embedding=embedding, resembles=member, similarity=similarity)
@@ -95,6 +122,11 @@ class Inspector:
 def _time_s(frame: StereoFrame, index: int) -> float:
     timeless = frame.time_s is None and frame.origin is not Origin.LIVE
     return index * _STILL_INTERVAL_S if timeless else frame.now_s()
+
+
+def _rough_distance_mm(frame: StereoFrame, face: Face) -> float:
+    """For the methods that measure none."""
+    return _USUAL_FACE_MM * _USUAL_FOCAL_WIDTHS * max(frame.first.shape) / face.size_px
 
 
 def _unsure(finding: Finding, reason: str) -> Finding:

@@ -8,7 +8,7 @@ import sqlalchemy as sa
 
 from stereoface.auth.attempt import Decision, Outcome
 from stereoface.database import failures, people
-from stereoface.recognition.gallery import Gallery
+from stereoface.recognition.gallery import Gallery, Who
 
 FREE_FAILURES = 5
 _RIG = "rig"
@@ -34,11 +34,13 @@ _RIG_POLICY = _Policy(first_delay_s=5, max_delay_s=30, memory_s=600)
 
 
 def settle(gallery: Gallery, decision: Decision, method: str | None = None) -> Decision:
-    """The decision that stands once lockouts are applied, counted and written to the audit trail."""
+    """The decision that stands once lockouts and limits are applied, counted and written to the audit trail."""
     if decision.outcome is Outcome.NO_FACE:
         return decision
     with gallery.database.transaction() as connection:
-        settled = decision if decision.outcome in (Outcome.UNSURE, Outcome.LOCKED) else _apply(connection, decision)
+        settled = decision
+        if decision.outcome not in (Outcome.UNSURE, Outcome.LOCKED):
+            settled = _apply(gallery, connection, decision)
         name = ", ".join(member.name for member in decision.members) or None
         details = [settled.reason]
         if settled.outcome is not decision.outcome:
@@ -54,18 +56,18 @@ def settle(gallery: Gallery, decision: Decision, method: str | None = None) -> D
 def locked(gallery: Gallery, decision: Decision) -> Decision | None:
     """The refusal that `settle` would make of this decision now, if any. Counts nothing."""
     with gallery.database.transaction() as connection:
-        return _refusal(decision, _standings(connection, decision))
+        return _refusal(gallery, connection, decision, _standings(connection, decision))
 
 
-def unlock(gallery: Gallery, name: str | None = None) -> None:
-    """Forget the rig's failures, and those of one person or, with no name, of everyone."""
+def unlock(gallery: Gallery, name: Who | None = None) -> None:
+    """Forget this door's count of the rig's failures, and of one person's or, with no name, everyone's."""
     member = None if name is None else gallery.member(name)
-    with gallery.database.transaction() as connection:
+    with gallery.following(), gallery.database.transaction() as connection:
         connection.execute(failures.delete().where(failures.c.subject.in_([member.id, _RIG]) if member else sa.true()))
         gallery.audit.add(connection, "unlocked", member.name if member else None)
 
 
-def _apply(connection: sa.Connection, decision: Decision) -> Decision:
+def _apply(gallery: Gallery, connection: sa.Connection, decision: Decision) -> Decision:
     member_ids = [member.id for member in decision.members]
     standings = _standings(connection, decision)
     if not decision.granted:
@@ -76,16 +78,22 @@ def _apply(connection: sa.Connection, decision: Decision) -> Decision:
                 connection.execute(failures.delete().where(failures.c.subject == subject))
                 connection.execute(failures.insert().values(subject=subject, tally=tally + 1, last_at_s=time.time()))
     # The same answer for a live face and a spoof, so that a locked door tells an attacker nothing.
-    if (refusal := _refusal(decision, standings)) is not None:
+    if (refusal := _refusal(gallery, connection, decision, standings)) is not None:
         return refusal
     if decision.granted:
         if not connection.scalar(sa.select(people.c.id).where(people.c.id == member_ids[0])):
             return replace(decision, outcome=Outcome.UNKNOWN, reason="removed from the gallery during the attempt")
+        if decision.is_late:
+            return replace(decision, outcome=Outcome.UNSURE, reason="the decision took too long: try again")
         connection.execute(failures.delete().where(failures.c.subject.in_(standings)))
     return decision
 
 
-def _refusal(decision: Decision, standings: dict[str, tuple[int, float]]) -> Decision | None:
+def _refusal(
+    gallery: Gallery, connection: sa.Connection, decision: Decision, standings: dict[str, tuple[int, float]]
+) -> Decision | None:
+    if barred := gallery.why_barred(connection, decision.members):
+        return replace(decision, outcome=Outcome.LOCKED, reason=barred)
     wait_s = max(wait_s for _, wait_s in standings.values())
     reason = f"too many failed attempts: wait {math.ceil(wait_s)} s"
     return replace(decision, outcome=Outcome.LOCKED, reason=reason) if wait_s > 0 else None

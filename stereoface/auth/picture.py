@@ -74,7 +74,11 @@ def _face_panel(finding: Finding) -> np.ndarray:
 def _evidence_panel(evidence: np.ndarray | None) -> np.ndarray:
     if evidence is None:
         return np.full((_PANEL_PX, _PANEL_PX, 3), _BACKGROUND, np.uint8)
-    large = cv2.resize(evidence, (_PANEL_PX, _PANEL_PX), interpolation=cv2.INTER_LINEAR)
+    return coloured_evidence(evidence, _PANEL_PX)
+
+
+def coloured_evidence(evidence: np.ndarray, side_px: int) -> np.ndarray:
+    large = cv2.resize(evidence, (side_px, side_px), interpolation=cv2.INTER_LINEAR)
     panel = cv2.applyColorMap(large, cv2.COLORMAP_TURBO)
     panel[large < 8] = _BACKGROUND
     return panel

@@ -29,6 +29,7 @@ class Guidance:
     advice: str
     met: dict[Goal, bool] = field(default_factory=dict)
     goal: Goal | None = None
+    pair_px: np.ndarray | None = field(default=None, repr=False, compare=False)  # the corners in this frame
 
     def __str__(self) -> str:
         lines = [f"{self.pairs} pairs: {self.advice}"]
@@ -55,12 +56,13 @@ class Guide:
         self._previous = None if pair_px is None else (pair_px, now_s)
         met = goals_met(self._poses)
         if all(met.values()):
-            return Guidance(len(self._poses), trouble or "hold the board in a new place, with a new tilt", met)
+            advice = trouble or "hold the board in a new place, with a new tilt"
+            return Guidance(len(self._poses), advice, met, None, pair_px)
         while met[self._queue[0]] or now_s - self._asked_s > _PATIENCE_S:
             self._queue.rotate(-1 if self._asked_s > -np.inf else 0)
             self._asked_s = now_s
         goal = self._queue[0]
-        return Guidance(len(self._poses), trouble or f"{goal.instruction}, then hold still", met, goal)
+        return Guidance(len(self._poses), trouble or f"{goal.instruction}, then hold still", met, goal, pair_px)
 
     def _consider(self, frame: StereoFrame, pair_px: np.ndarray, now_s: float) -> str | None:
         """Keep the pair if it is worth it. Returns what the holder must put right, if anything."""

@@ -2,6 +2,7 @@
 
 import glob
 import re
+from dataclasses import dataclass, field
 from pathlib import Path
 
 import cv2
@@ -15,17 +16,29 @@ MAX_IMAGE_BYTES = 256 * 2**20
 MAX_IMAGE_PIXELS = 128_000_000
 
 
-def read_image(path: Path) -> np.ndarray:
+@dataclass(frozen=True)
+class Encoded:
+    """An image file that is held in memory."""
+
+    name: str
+    content: bytes = field(repr=False)
+
+    def __str__(self) -> str:
+        return self.name
+
+
+def read_image(path: Path | Encoded) -> np.ndarray:
     """(H, W, 3) uint8 BGR, turned as its EXIF says, whether the file is grey, 16-bit or has alpha."""
-    size_bytes = path.stat().st_size
+    size_bytes = len(path.content) if isinstance(path, Encoded) else path.stat().st_size
     too_large = SourceError(
         f"{path} is over the limit of {MAX_IMAGE_BYTES >> 20} MB or {MAX_IMAGE_PIXELS // 10**6} megapixels. "
         "Scale it down."
     )
     if size_bytes > MAX_IMAGE_BYTES:
         raise too_large
+    content = path.content if isinstance(path, Encoded) else path.read_bytes()
     try:
-        image = cv2.imdecode(np.fromfile(path, np.uint8), cv2.IMREAD_COLOR) if size_bytes else None
+        image = cv2.imdecode(np.frombuffer(content, np.uint8), cv2.IMREAD_COLOR) if size_bytes else None
     except cv2.error as error:  # OpenCV raises only for a header that claims too many pixels
         raise too_large from error
     if image is None:

@@ -2,13 +2,13 @@
 
 import subprocess
 import time
-import warnings
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import partial
 
 from stereoface.capture.frame import StereoFrame
 from stereoface.errors import CameraLostError, LightError
+from stereoface.pins import open_pin
 from stereoface.settings import LightSettings, Place
 
 Switch = Callable[[bool], None]
@@ -86,14 +86,6 @@ def _run(place: Place, command: list[str], on: bool) -> None:
 
 
 def _pin(place: Place, light: LightSettings) -> Switch:
-    import gpiozero
-
-    try:
-        with warnings.catch_warnings(action="ignore", category=gpiozero.GPIOZeroWarning):
-            output = gpiozero.OutputDevice(light.pin, active_high=light.active_high)
-    except Exception as error:  # each of gpiozero's back ends has errors of its own
-        raise LightError(
-            f"Cannot use pin {light.pin} for the {place} light ({error}). "
-            "Check the number, that lgpio is installed and that no other program has the pin, or give a `command`."
-        ) from error
+    assert light.pin is not None, "a light has a pin or a command"
+    output = open_pin(light.pin, light.active_high, f"{place} light", LightError)
     return lambda on: output.on() if on else output.off()

@@ -26,6 +26,7 @@ from stereoface.cli import (
     people,
     record,
     rig,
+    serve,
     train,
 )
 from stereoface.cli.common import BAD_INPUT, DENIED, HOME_HELP, complain
@@ -33,6 +34,9 @@ from stereoface.errors import RefusedError, StereofaceError
 
 _EXTRA_FROM_MODULE = {
     "gpiozero": "gpio",
+    "paho": "mqtt",
+    "psycopg": "postgres",
+    **dict.fromkeys(["fastapi", "starlette", "uvicorn", "ifaddr", "prometheus_client"], "service"),
     "open3d": "3d",
     "keras": "train",
     "tensorflow": "train",
@@ -42,7 +46,8 @@ _EXTRA_FROM_MODULE = {
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
 for _command in (
     demo.demo, board.board, calibrate.calibrate, enroll.enroll, authenticate.authenticate, inspect.inspect,
-    doctor.doctor, audit.audit, models.models, record.record, train.train, evaluate.evaluate,
+    serve.serve, serve.tokens, doctor.doctor, audit.audit, models.models, record.record,
+    train.train, evaluate.evaluate,
 ):  # fmt: skip
     app.command()(_command)
 app.add_typer(people.app, name="people")
@@ -96,10 +101,17 @@ def _quieten_native_libraries() -> None:
     faulthandler.enable()
 
 
+def _unwind_on_signals() -> None:
+    """So that no lamp or relay is left on. One that is ignored, as under nohup, stays so."""
+    for name in ("SIGTERM", "SIGHUP", "SIGQUIT", "SIGUSR1", "SIGUSR2", "SIGALRM", "SIGXCPU"):
+        if (number := getattr(signal, name, None)) and signal.getsignal(number) is signal.SIG_DFL:
+            signal.signal(number, lambda number, _: sys.exit(128 + number))
+
+
 def main(*command: str) -> None:
     _quieten_native_libraries()
     if isinstance(sys.stdout, io.TextIOWrapper):  # a name need not fit the terminal's encoding
         sys.stdout.reconfigure(errors="backslashreplace")
-    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))  # unwinds, so no lamp is left on
+    _unwind_on_signals()
     logging.basicConfig(format="%(message)s")
     sys.exit(run([*command, *sys.argv[1:]]))

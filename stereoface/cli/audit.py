@@ -14,7 +14,9 @@ def audit(
     """Print the latest attempts and gallery changes."""
     from stereoface.recognition.gallery import Gallery
 
-    for record in Gallery(chosen_home(context, home)).audit.latest(last):
+    gallery = Gallery(chosen_home(context, home))
+    for record in gallery.audit.latest(last):
         time = record.time.isoformat("T", "seconds")
-        text = "  ".join(filter(None, [time, f"{record.event:8}", record.name, record.detail and f"({record.detail})"]))
+        door, detail = record.door if gallery.sharing else None, record.detail and f"({record.detail})"
+        text = "  ".join(filter(None, [time, door, f"{record.event:8}", record.name, detail]))
         show(as_json, vars(record) | {"time": time}, text)

@@ -1,6 +1,5 @@
 from contextlib import closing, suppress
-from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, cast
+from typing import TYPE_CHECKING, Annotated, cast
 
 import typer
 
@@ -9,20 +8,22 @@ from stereoface.cli.common import (
     HomeOption,
     JsonOption,
     RotateOption,
+    ShowOption,
+    SizeOption,
     Sources,
     chosen_home,
     coaching,
+    monitoring,
     parse_size,
-    rounded,
     show,
 )
-from stereoface.cli.rig import install
 from stereoface.errors import RigError, SourceError
-from stereoface.files import write_private
 
 if TYPE_CHECKING:
-    from stereoface.calibration.verdict import Calibration
+    from stereoface.calibration.guide import Guidance
     from stereoface.capture.turning import Turn
+
+_COLOURS = {"good": "green", "fair": "yellow", "refused": "red"}
 
 
 def calibrate(
@@ -30,19 +31,19 @@ def calibrate(
     sources: Sources = None,
     board: Annotated[str | None, typer.Option(help="Inner corners, such as 9x6. Default: find out.")] = None,
     square_mm: Annotated[float, typer.Option(help="The side of one square, as printed.")] = 25.0,
-    size: Annotated[str | None, typer.Option(help="The mode to ask cameras for, per view, such as 1280x720.")] = None,
+    size: SizeOption = None,
     rotate: RotateOption = None,
+    in_browser: ShowOption = False,
     home: HomeOption = None,
     as_json: JsonOption = False,
 ) -> None:
     """Measure the rig from views of a checkerboard or ChArUco board, and save it."""
     from stereoface.calibration import run
     from stereoface.calibration.board import Board
-    from stereoface.calibration.report import page_from_calibration
     from stereoface.calibration.rig import Rig
     from stereoface.capture.devices import is_live, stable_name
     from stereoface.capture.sources import read_frames
-    from stereoface.depthnet.working_range import distance_range_mm
+    from stereoface.installing import install_calibration
 
     place, given = chosen_home(context, home), Board.parse(board, square_mm) if board else None
     cameras = tuple(map(stable_name, filter(is_live, sources or ())))
@@ -54,44 +55,23 @@ def calibrate(
             sizes_px, turn_deg = sizes_px or list(old.sizes_px), int(rotate or old.rotate_deg)
     if not sources:
         raise SourceError("No cameras are known yet. Name them, as in `stereoface calibrate 0 2`; `doctor` lists them.")
-    with closing(read_frames(*sources, sizes_px=sizes_px)) as frames, coaching(in_pipes=bool(cameras)) as say:
-        result = run.calibrate(frames, given or square_mm, lambda guidance: say(str(guidance)), cast("Turn", turn_deg))
+    with (
+        monitoring(in_browser, place, "calibrating", turn_deg) as monitor,
+        closing(read_frames(*sources, sizes_px=sizes_px)) as frames,
+        coaching(in_pipes=bool(cameras)) as say,
+    ):
 
-    rig, found = result.rig, result.views.board
-    account = install(rig.model_copy(update={"sources": cameras}), place) if rig else ({}, [])
-    page = place.folder / ("calibration.html" if rig else "calibration-refused.html")
-    write_private(page, page_from_calibration(result, distance_range_mm(rig) if rig else None).encode())
+        def coach(guidance: "Guidance") -> None:
+            say(str(guidance))
+            if monitor:
+                monitor.guide(guidance)
+
+        seen = monitor.tap(frames) if monitor else frames
+        result = run.calibrate(seen, given or square_mm, coach, cast("Turn", turn_deg))
+        account, found = install_calibration(result, place, cameras), result.views.board
+        if monitor:
+            monitor.conclude(result.rig is not None, account.text)
     remark = f"{'Used' if found == given else 'Found'} a {found.describe()}, and took a square to be {square_mm:g} mm."
-    _show(result, remark, account, page, as_json)
-    if not rig:
+    show(as_json, account.fields, f"{remark}\n{account.text}", _COLOURS[result.verdict])
+    if not result.rig:
         raise typer.Exit(DENIED)
-
-
-def _show(
-    result: "Calibration", remark: str, account: tuple[dict[str, Any], list[str]], page: Path, as_json: bool
-) -> None:
-    solution = result.solution
-    fields: dict[str, Any] = {
-        "verdict": result.verdict,
-        **dict.fromkeys(("baseline_mm", "swapped", "range_mm")),
-        "epipolar_error_px": rounded(result.epipolar_error_px, 3),
-        "pairs_used": result.pairs_used,
-        "pairs_found": len(result.views.names),
-        "baseline_uncertainty": solution and round(solution.baseline_uncertainty, 5),
-        "focal_uncertainty": solution and round(solution.focal_uncertainty, 5),
-        "lenses": solution and solution.lens_models,
-        "board": str(result.views.board),
-        "advice": result.advice,
-        "report": str(page),
-    }
-    lines = ["Refused, and the rig was not saved."]
-    if (rig := result.rig) and solution:
-        own, lines = account
-        fields |= own
-        headline = (
-            f"{result.verdict.capitalize()}: baseline {rig.baseline_mm:.1f} mm ± {solution.baseline_uncertainty:.2%}, "
-            f"epipolar error {result.epipolar_error_px:.2f} px, {result.pairs_used} of {len(result.views.names)} pairs."
-        )
-        lines.insert(0, headline)
-    text = "\n".join(filter(None, [remark, *lines, result.advice, f"The report is {page}."]))
-    show(as_json, fields, text, {"good": "green", "fair": "yellow", "refused": "red"}[result.verdict])

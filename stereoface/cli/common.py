@@ -16,6 +16,7 @@ from stereoface.liveness import MethodName
 
 if TYPE_CHECKING:
     from stereoface.auth.authenticator import Authenticator
+    from stereoface.service.monitor import Activity, Monitor
     from stereoface.training.workers import Progress
 
 DENIED, BAD_INPUT = 1, 2
@@ -42,6 +43,9 @@ RotateOption = Annotated[
     Literal["0", "90", "180", "270"] | None,
     typer.Option(help="For cameras mounted sideways: the clockwise turn that sets the first image upright."),
 ]
+SizeOption = Annotated[str | None, typer.Option(help="The mode to ask cameras for, per view, such as 1280x720.")]
+ChallengeOption = Annotated[bool, typer.Option("--challenge", help="Also flash the lights in a random order.")]
+ShowOption = Annotated[bool, typer.Option("--show", help="Follow it in a browser.")]
 UserOption = Annotated[str | None, typer.Option(metavar="NAME", help="Compare with this person only.")]
 
 
@@ -80,8 +84,17 @@ def parse_size(text: str) -> tuple[int, int]:
     raise SourceError(f"Expected --size as width by height, such as 1280x720, got {text!r}.")
 
 
-def rounded(value: float | None, digits: int) -> float | None:
-    return None if value is None else round(value, digits)
+@contextmanager
+def monitoring(wanted: bool, home: Home, activity: "Activity", turn_deg: int) -> Iterator["Monitor | None"]:
+    """The browser's view, if --show asked for one."""
+    if not wanted:
+        yield None
+        return
+    from stereoface.service.showing import showing
+
+    with showing(home, activity, lambda text: typer.echo(text, err=True)) as monitor:
+        monitor.turn_deg = turn_deg
+        yield monitor
 
 
 @contextmanager

@@ -13,7 +13,6 @@ from stereoface.cli.common import (
     Sources,
     chosen_home,
     open_authenticator,
-    rounded,
     show,
 )
 from stereoface.liveness import MethodName, Verdict
@@ -43,15 +42,7 @@ def inspect(
     with closing(door.frames(*sources or ())) as frames:
         for index, finding in enumerate(door.inspect(frames)):
             name = finding.frame.name
-            fields = {
-                "frame": name,
-                "verdict": finding.verdict,
-                "reason": finding.reason,
-                "confidence": rounded(finding.liveness.confidence, 4),
-                "distance_mm": rounded(finding.liveness.distance_mm, 1),
-                "identity": finding.identity,
-                "similarity": rounded(finding.similarity, 4),
-            }
+            fields = {"frame": name, **finding.summary()}
             figures = (f"{key} {fields[key]}" for key in list(fields)[3:] if fields[key] is not None)
             text = ", ".join([f"{name}: {finding.verdict} ({finding.reason})", *figures])
             show(as_json, fields, text, _COLOURS.get(finding.verdict))

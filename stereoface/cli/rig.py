@@ -1,15 +1,11 @@
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, Literal
+from typing import Annotated, Literal
 
 import typer
 
 from stereoface.cli.common import HomeOption, JsonOption, RotateOption, chosen_home, parse_size, show
 from stereoface.errors import RigError, SourceError
 from stereoface.files import write_private
-from stereoface.home import Home
-
-if TYPE_CHECKING:
-    from stereoface.calibration.rig import Rig
 
 app = typer.Typer(rich_markup_mode=None, no_args_is_help=True, help="Import and export other tools' calibrations.")
 
@@ -33,14 +29,15 @@ def import_(
     from stereoface.calibration.exchange.convert import import_rig
     from stereoface.calibration.exchange.files import Told
     from stereoface.capture.devices import is_live, stable_name
+    from stereoface.installing import install_rig
 
     place = chosen_home(context, home)
     rig = import_rig(files, Told(unit, parse_size(size) if size else None, lens))
     if cameras and (len(cameras) > 2 or not all(map(is_live, cameras))):
         raise SourceError("--camera takes an index, a device path or a stream URL, once or twice.")
     rig = rig.model_copy(update={"sources": tuple(map(stable_name, cameras or ())), "rotate_deg": int(rotate or 0)})
-    fields, lines = install(rig, place)
-    show(as_json, fields, "\n".join([f"Imported: baseline {rig.baseline_mm:.1f} mm.", *lines]), "green")
+    account = install_rig(rig, place)
+    show(as_json, account.fields, f"Imported: baseline {rig.baseline_mm:.1f} mm.\n{account.text}", "green")
 
 
 @app.command()
@@ -68,30 +65,3 @@ def export(
     remark = " ROS wants the left camera first, so left.yaml is your second source." * turned_round
     fields = {"files": list(map(str, texts)), "reversed": turned_round}
     show(as_json, fields, f"Wrote {' and '.join(map(str, texts))}.{remark}")
-
-
-def install(rig: "Rig", home: Home) -> tuple[dict[str, Any], list[str]]:
-    """Save the rig, keeping the one before it, and return what `calibrate` and `import` both say of it."""
-    from stereoface.depthnet.working_range import distance_range_mm
-
-    saved = f"Saved to {home.rig_path}."
-    if home.rig_path.exists():
-        write_private(home.previous_rig_path, home.rig_path.read_bytes())
-        saved += f" The one before is now {home.previous_rig_path.name}."
-    rig.save(home.rig_path)
-    near_mm, far_mm = distance_range_mm(rig)
-    fields = {
-        "baseline_mm": round(rig.baseline_mm, 2),
-        "swapped": rig.swapped,
-        "range_mm": [round(near_mm), round(far_mm)],
-    }
-    reach = (
-        f"Faces can be judged from {near_mm / 1000:.2f} to {far_mm / 1000:.2f} m."
-        if near_mm < far_mm
-        else "No distance suits this rig: use a higher resolution, or move the cameras further apart."
-    )
-    return fields, [
-        reach,
-        *["The first source is the right-hand camera. That is fine: keep this order."] * rig.swapped,
-        saved,
-    ]

@@ -1,147 +1,225 @@
 """The enrolled people and their encrypted templates."""
 
 import time
-import uuid
-from dataclasses import dataclass
-from datetime import UTC, datetime
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager, nullcontext
+from dataclasses import asdict, dataclass, replace
+from datetime import UTC, date, datetime
 from itertools import groupby
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import sqlalchemy as sa
 
 from stereoface.audit import AuditTrail
-from stereoface.database import Database, failures, people, state, templates
-from stereoface.errors import GalleryError, RefusedError
+from stereoface.database import Database, HomeDatabase, failures, new_id, people, state, templates
+from stereoface.errors import GalleryError, NameTakenError, NobodyError, RefusedError
 from stereoface.home import Home
 from stereoface.names import clean_name, name_key
+from stereoface.recognition.access import Access
 from stereoface.recognition.matcher import Matcher, Member, mean_template
 from stereoface.recognition.thresholds import Thresholds
 from stereoface.recognition.vault import Vault
 from stereoface.settings import Settings
 
+if TYPE_CHECKING:
+    from stereoface.recognition.sharing import Sharing
+
 MAX_TEMPLATES = 20  # a person; enrolling again pushes out the oldest
+
+Who = str | Member
+"""A name however it is typed, or a member, who is known by their id."""
 
 
 @dataclass(frozen=True)
 class Person:
+    id: str
     name: str
     templates: int
     enrolled: datetime
+    access: Access
 
 
 class Gallery:
+    """With [database] in the settings, changes go to PostgreSQL, and `database` is this door's copy of it."""
+
     def __init__(self, home: Home | None = None) -> None:
         self._home = home or Home.at()
-        retention_days = Settings.load(self._home.settings_path).audit_retention_days
-        self.database = Database(self._home.database_path)
-        self.audit = AuditTrail(self.database, retention_days)
+        settings = Settings.load(self._home.settings_path)
+        self.database = HomeDatabase(self._home.database_path)
+        self.audit = AuditTrail(self._refreshed, settings.door, settings.audit_retention_days)
+        self.sharing: Sharing | None = None
+        if settings.database:
+            from stereoface.recognition import sharing  # needs the `postgres` extra
 
-    def people(self) -> list[Person]:
-        query = (
-            sa.select(people.c.name, sa.func.count(templates.c.id), people.c.enrolled_at_s)
-            .select_from(people.outerjoin(templates))
-            .group_by(people.c.id)
-            .order_by(people.c.name_key)
-        )
-        with self.database.transaction() as connection:
-            rows = connection.execute(query).all()
-        return [Person(name, count, datetime.fromtimestamp(at_s, UTC)) for name, count, at_s in rows]
+            self.sharing = sharing.Sharing(self.database, settings.database, self.audit.erase_old)
 
-    def member(self, name: str) -> Member:
-        with self.database.transaction() as connection:
-            return _require(connection, name)
+    def following(self) -> AbstractContextManager[None]:
+        """Meanwhile, keep up with a shared database in the background."""
+        return self.sharing.following() if self.sharing else nullcontext()
 
-    def revision(self) -> int:
+    def people(self, search: str = "", limit: int | None = None, offset: int = 0) -> list[Person]:
+        """Those whose name holds `search`, in order."""
+        return self._people(people.c.name_key.contains(name_key(search), autoescape=True), limit, offset)
+
+    def person(self, who: Who) -> Person:
+        for person in self._people(_is(who)):
+            return person
+        raise _nobody(who)
+
+    def member(self, who: Who) -> Member:
+        person = self.person(who)
+        return Member(person.id, person.name)
+
+    def revision(self) -> str:
         """Changes whenever any process changes the gallery."""
-        with self.database.transaction() as connection:
+        with self.database.snapshot() as connection:
             return connection.execute(sa.select(state.c.revision)).scalar_one()
 
     def matcher(self, model_id: str, name: str | None = None) -> Matcher:
         """Everyone enrolled with this model, or only the person `name`."""
-        with self.database.transaction() as connection:
-            chosen = sa.true() if name is None else people.c.name_key == name_key(name)
-            return self._matcher(connection, model_id, chosen)
+        with self.database.snapshot() as connection:
+            return self.matcher_in(connection, model_id, sa.true() if name is None else _is(name))
+
+    def why_barred(self, connection: sa.Connection, members: tuple[Member, ...]) -> str | None:
+        """Why this door may not open for any of `members` now. `connection` is to `database`."""
+        if self.sharing and (reason := self.sharing.why_stale(connection)):
+            return reason
+        rows = connection.execute(people.select().where(people.c.id.in_([member.id for member in members]))).all()
+        return next(
+            filter(None, (Access.from_row(row).why_barred(self.audit.door, date.today()) for row in rows)), None
+        )
 
     def add(self, name: str, embeddings: np.ndarray, thresholds: Thresholds, *, replace: bool = False) -> Member:
         """Store (N, 512) unit embeddings. A name keeps its face unless `replace`, and a face keeps its name."""
         name, model_id, mean = clean_name(name), thresholds.model_id, mean_template(embeddings)
-        with self.database.transaction() as connection:
-            others = self._matcher(connection, model_id, people.c.name_key != name_key(name))
+        with self.changing() as connection:
+            others = self.matcher_in(connection, model_id, ~_is(name))
             if twin := others.identify(mean, thresholds.for_gallery(1))[0]:
                 raise RefusedError(f"This face is already enrolled as {twin.name}. Rename or remove that person first.")
-            member = _find(connection, name)
-            if member is None:
-                member = Member(uuid.uuid4().hex, name)
-                values = {"id": member.id, "name": name, "name_key": name_key(name), "enrolled_at_s": time.time()}
-                connection.execute(people.insert().values(values))
+            vault, row = self.vault(connection), _find(connection, name)
+            member = Member(row.id, row.name) if row else Member(new_id(), name)
+            own = templates.c.person_id == member.id
+            if row is None:
+                connection.execute(people.insert(), person_row(member, time.time(), Access()))
             elif replace:
-                connection.execute(templates.delete().where(templates.c.person_id == member.id))
-            else:
-                own = self._matcher(connection, model_id, people.c.id == member.id)
-                if not own.identify(mean, thresholds.for_gallery(1))[0]:
-                    raise RefusedError(
-                        f"{member.name} is enrolled with a face that this one does not match. "
-                        "Choose another name, or pass --replace to forget the old face."
-                    )
-            self._store(connection, member, embeddings, model_id)
-            self._note_change(connection, "enrolled", member.name, f"{len(embeddings)} templates")
+                connection.execute(templates.delete().where(own))
+            elif not self.matcher_in(connection, model_id, own).identify(mean, thresholds.for_gallery(1))[0]:
+                raise RefusedError(
+                    f"{member.name} is enrolled with a face that this one does not match. "
+                    "Choose another name, or pass --replace to forget the old face."
+                )
+            connection.execute(templates.insert(), [template_row(vault, member, model_id, each) for each in embeddings])
+            newest = sa.select(templates.c.id).where(own).order_by(templates.c.id.desc()).limit(MAX_TEMPLATES)
+            connection.execute(templates.delete().where(own, templates.c.id.not_in(newest)))
+            _update(connection, member.id)
+            self.audit.add(connection, "enrolled", member.name, f"{len(embeddings)} templates")
         return member
 
-    def rename(self, name: str, new_name: str) -> None:
+    def rename(self, who: Who, new_name: str) -> None:
         new_name = clean_name(new_name)
-        with self.database.transaction() as connection:
-            member, holder = _require(connection, name), _find(connection, new_name)
-            if holder and holder != member:
-                raise GalleryError(f"{holder.name} is already someone's name. Choose another.")
-            vault = self._vault(connection)
-            for row in connection.execute(templates.select().where(templates.c.person_id == member.id)).all():
-                embedding = vault.open(row.sealed, member.id, member.name, row.model_id)
-                sealed = vault.seal(embedding, member.id, new_name, row.model_id)
+        with self.changing() as connection:
+            person, holder = _require(connection, who), _find(connection, new_name)
+            if holder and holder.id != person.id:
+                raise NameTakenError(f"{holder.name} is already someone's name. Choose another.")
+            vault = self.vault(connection)
+            for row in connection.execute(templates.select().where(templates.c.person_id == person.id)).all():
+                embedding = vault.open(row.sealed, person.id, person.name, row.model_id)
+                sealed = vault.seal(embedding, person.id, new_name, row.model_id)
                 connection.execute(templates.update().where(templates.c.id == row.id).values(sealed=sealed))
-            renamed = people.update().values(name=new_name, name_key=name_key(new_name))
-            connection.execute(renamed.where(people.c.id == member.id))
-            self._note_change(connection, "renamed", new_name, f"was {member.name}")
+            _update(connection, person.id, name=new_name, name_key=name_key(new_name))
+            self.audit.add(connection, "renamed", new_name, f"was {person.name}")
 
-    def remove(self, name: str) -> None:
+    def limit(self, who: Who, **changes: Any) -> Access:
+        """Set any of `suspended`, `until` and `doors`, as in Access, and keep the others."""
+        with self.changing() as connection:
+            person = _require(connection, who)
+            access = replace(Access.from_row(person), **changes)
+            _update(connection, person.id, **asdict(access))
+            self.audit.add(connection, "limited", person.name, str(access))
+        return access
+
+    def remove(self, who: Who) -> None:
         """Erase the person and their templates."""
-        with self.database.transaction() as connection:
-            member = _require(connection, name)
-            connection.execute(people.delete().where(people.c.id == member.id))
-            connection.execute(failures.delete().where(failures.c.subject == member.id))
-            self._note_change(connection, "removed", member.name)
+        with self.changing() as connection:
+            person = _require(connection, who)
+            connection.execute(people.delete().where(people.c.id == person.id))
+            if not self.sharing:
+                connection.execute(failures.delete().where(failures.c.subject == person.id))
+            self.audit.add(connection, "removed", person.name)
 
-    def _store(self, connection: sa.Connection, member: Member, embeddings: np.ndarray, model_id: str) -> None:
-        vault, own = self._vault(connection), templates.c.person_id == member.id
-        rows = [{"sealed": vault.seal(each, member.id, member.name, model_id)} for each in embeddings]
-        connection.execute(templates.insert().values(person_id=member.id, model_id=model_id), rows)
-        newest = sa.select(templates.c.id).where(own).order_by(templates.c.id.desc()).limit(MAX_TEMPLATES)
-        connection.execute(templates.delete().where(own, templates.c.id.not_in(newest)))
+    @contextmanager
+    def changing(self) -> Iterator[sa.Connection]:
+        """A transaction on the database that has the last word, after which every door looks again."""
+        if self.sharing:
+            self.sharing.sync()
+            with self.sharing.shared.transaction() as connection:
+                yield connection
+                connection.execute(state.update().values(revision=new_id()))
+            self.sharing.try_sync(GalleryError)
+        else:
+            with self.database.transaction() as connection:
+                yield connection
+                # A copy that is changed becomes a gallery of its own, so that no shared one overwrites the change.
+                connection.execute(state.update().values(revision=new_id(), gallery_id=new_id(), copied_at_s=None))
 
-    def _matcher(self, connection: sa.Connection, model_id: str, chosen: sa.ColumnElement[bool]) -> Matcher:
+    def matcher_in(self, connection: sa.Connection, model_id: str, chosen: sa.ColumnElement[bool]) -> Matcher:
         query = sa.select(people.c.id, people.c.name, templates.c.sealed).join(templates)
-        vault = self._vault(connection)
-        members, means = [], []
+        members, means, vault = [], [], None
         with connection.execute(query.where(chosen, templates.c.model_id == model_id).order_by(people.c.id)) as rows:
-            for (person_id, name), group in groupby(rows, key=lambda row: (row.id, row.name)):
+            for (person_id, name), group in groupby(rows, key=lambda row: row[:2]):
+                vault = vault or Vault(self._home.key_path, may_create=False)
                 members.append(Member(person_id, name))
-                means.append(mean_template([vault.open(row.sealed, person_id, name, model_id) for row in group]))
+                means.append(mean_template([vault.open(row[2], person_id, name, model_id) for row in group]))
         return Matcher(members, np.array(means, np.float32))
 
-    def _vault(self, connection: sa.Connection) -> Vault:
+    def vault(self, connection: sa.Connection) -> Vault:
+        """Makes the key while there are no templates."""
         return Vault(self._home.key_path, may_create=connection.scalar(sa.select(templates.c.id).limit(1)) is None)
 
-    def _note_change(self, connection: sa.Connection, event: str, name: str, detail: str = "") -> None:
-        connection.execute(state.update().values(revision=state.c.revision + 1))
-        self.audit.add(connection, event, name, detail)
+    def _refreshed(self) -> Database:
+        return self.sharing.refresh() if self.sharing else self.database
+
+    def _people(self, chosen: sa.ColumnElement[bool], limit: int | None = None, offset: int = 0) -> list[Person]:
+        self._refreshed()
+        count = sa.select(sa.func.count()).where(templates.c.person_id == people.c.id).scalar_subquery()
+        query = sa.select(people, count.label("held")).where(chosen).order_by(people.c.name_key)
+        with self.database.snapshot() as connection:
+            rows = connection.execute(query.limit(limit).offset(offset)).all()
+        return [
+            Person(row.id, row.name, row.held, datetime.fromtimestamp(row.enrolled_at_s, UTC), Access.from_row(row))
+            for row in rows
+        ]
 
 
-def _find(connection: sa.Connection, name: str) -> Member | None:
-    query = sa.select(people.c.id, people.c.name).where(people.c.name_key == name_key(clean_name(name)))
-    row = connection.execute(query).first()
-    return Member(*row) if row else None
+def person_row(member: Member, enrolled_at_s: float, access: Access) -> dict[str, Any]:
+    names = {"name": member.name, "name_key": name_key(member.name)}
+    return {"id": member.id, "revision": new_id(), **names, "enrolled_at_s": enrolled_at_s, **asdict(access)}
 
 
-def _require(connection: sa.Connection, name: str) -> Member:
-    if member := _find(connection, name):
-        return member
-    raise GalleryError(f"Nobody called {clean_name(name)} is enrolled. `stereoface people` lists who is.")
+def template_row(vault: Vault, member: Member, model_id: str, embedding: np.ndarray) -> dict[str, Any]:
+    sealed = vault.seal(embedding, member.id, member.name, model_id)
+    return {"person_id": member.id, "model_id": model_id, "sealed": sealed}
+
+
+def _is(who: Who) -> sa.ColumnElement[bool]:
+    return people.c.id == who.id if isinstance(who, Member) else people.c.name_key == name_key(clean_name(who))
+
+
+def _find(connection: sa.Connection, who: Who) -> sa.Row[Any] | None:
+    return connection.execute(people.select().where(_is(who))).first()
+
+
+def _require(connection: sa.Connection, who: Who) -> sa.Row[Any]:
+    if row := _find(connection, who):
+        return row
+    raise _nobody(who)
+
+
+def _nobody(who: Who) -> NobodyError:
+    asked = f"with the id {who.id}" if isinstance(who, Member) else f"called {clean_name(who)}"
+    return NobodyError(f"Nobody {asked} is enrolled. `stereoface people` lists who is.")
+
+
+def _update(connection: sa.Connection, person_id: str, **values: Any) -> None:
+    connection.execute(people.update().where(people.c.id == person_id).values(revision=new_id(), **values))

@@ -26,8 +26,8 @@ class Vault:
         key = key_path.read_bytes() if key_path.exists() else b""
         if len(key) != _KEY_BYTES:
             raise GalleryError(
-                f"The gallery's key, {key_path}, is missing or damaged. Restore it from a backup, or "
-                "delete it with gallery.db and enrol everyone again."
+                f"The gallery's key, {key_path}, is missing or damaged. Restore it from a backup, copy "
+                "it from another door of a shared gallery, or delete it with gallery.db and enrol everyone again."
             )
         self._cipher = AESGCM(key)
 
@@ -43,7 +43,7 @@ class Vault:
         except (InvalidTag, TypeError, ValueError):
             raise GalleryError(
                 f"A template of {name} was altered, or {self._key_path} is not this gallery's key. "
-                "Restore both from a backup, or remove that person and enrol them again."
+                "Restore the key or the gallery from a backup, or remove that person and enrol them again."
             ) from None
         return np.frombuffer(plain, "<f4")
 

@@ -3,7 +3,6 @@ import stat
 import time
 from contextlib import closing
 
-import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -13,9 +12,7 @@ from stereoface.errors import GalleryError
 from stereoface.names import clean_name, name_key
 from stereoface.recognition.gallery import MAX_TEMPLATES
 from stereoface.recognition.thresholds import Thresholds
-
-THRESHOLDS = Thresholds(model_id="model", cosines={1: 0.77, 100: 0.87})
-ADA, BEN, CY = np.eye(3, 512, dtype=np.float32)[:, None]
+from tests.support import ADA, BEN, CY, THRESHOLDS, who
 
 
 @pytest.fixture
@@ -24,11 +21,6 @@ def gallery(home):
     gallery.add("Ada", ADA, THRESHOLDS)
     gallery.add("Ben", BEN, THRESHOLDS)
     return gallery
-
-
-def who(gallery, face):
-    member = gallery.matcher("model").identify(face[0], 0.77)[0]
-    return member and member.name
 
 
 def sql(home, statement):
@@ -71,8 +63,8 @@ def test_a_lost_key_is_never_replaced(gallery, home):
 
 
 def test_damaged_and_newer_databases_are_refused(gallery, home):
-    sql(home, "UPDATE state SET format_version = 2")
-    with pytest.raises(GalleryError, match="format 2"):
+    sql(home, "UPDATE state SET format_version = 99")
+    with pytest.raises(GalleryError, match="format 99"):
         sf.Gallery(home)
     home.database_path.write_text("not a database, but long enough to be taken for the header of one")
     with pytest.raises(GalleryError, match="backup"):

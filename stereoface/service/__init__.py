@@ -1,0 +1,1 @@
+"""A running door: actions on a decision, the HTTP API and the web console."""
