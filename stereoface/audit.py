@@ -25,7 +25,7 @@ class AuditRecord:
 class AuditTrail:
     """Records older than `retention_days` are erased whenever the trail is written or read.
 
-    `fullest` gives the database to read from. Of a shared one's records, a door erases only its own.
+    `fullest` gives the database to read from. Other doors' records there are kept for as long as they asked.
     """
 
     fullest: Callable[[], Database]
@@ -36,7 +36,7 @@ class AuditTrail:
         """In the transaction that makes the change, so that neither happens without the other."""
         self.erase_old(connection)
         record = {"uid": new_id(), "at_s": time.time(), "door": self.door, "event": event, "name": name}
-        connection.execute(audit.insert(), record | {"detail": detail})
+        connection.execute(audit.insert(), record | {"detail": detail, "expires_at_s": time.time() + self._retention_s})
 
     def latest(self, count: int) -> list[AuditRecord]:
         """The last `count` records, oldest first."""
@@ -50,5 +50,11 @@ class AuditTrail:
         ]
 
     def erase_old(self, connection: sa.Connection) -> None:
+        now_s = time.time()
         own = sa.true() if connection.dialect.name == "sqlite" else audit.c.door == self.door
-        connection.execute(audit.delete().where(own, audit.c.at_s < time.time() - self.retention_days * _DAY_S))
+        connection.execute(audit.delete().where(own, audit.c.at_s < now_s - self._retention_s))
+        connection.execute(audit.delete().where(~own, audit.c.expires_at_s < now_s))
+
+    @property
+    def _retention_s(self) -> float:
+        return self.retention_days * _DAY_S

@@ -74,6 +74,7 @@ audit = sa.Table(
     sa.Column("id", sa.BigInteger().with_variant(sa.Integer, "sqlite"), primary_key=True),
     sa.Column("uid", sa.String(32), nullable=False, unique=True),  # so that a record sent twice is kept once
     sa.Column("at_s", sa.Double, nullable=False, index=True),
+    sa.Column("expires_at_s", sa.Double, nullable=False, index=True),  # for other doors, once its own is gone
     sa.Column("door", sa.Text, nullable=False),
     sa.Column("event", sa.Text, nullable=False),
     sa.Column("name", sa.Text),
@@ -122,6 +123,11 @@ class HomeDatabase:
 
     def snapshot(self) -> AbstractContextManager[sa.Connection]:
         return self._begun("BEGIN")
+
+    def check_writable(self) -> None:
+        with self.transaction() as connection:
+            connection.execute(failures.insert().values(subject="probe", tally=0, last_at_s=0))
+            connection.execute(failures.delete().where(failures.c.subject == "probe"))
 
     @contextmanager
     def _begun(self, statement: str) -> Iterator[sa.Connection]:

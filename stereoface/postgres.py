@@ -32,7 +32,7 @@ class SharedDatabase:
     def __init__(self, url: str) -> None:
         try:
             given = psycopg.conninfo.conninfo_to_dict(url.replace("+psycopg://", "://", 1))
-        except psycopg.Error:
+        except (psycopg.Error, ValueError):
             given = None  # its complaint would quote the password
         if given is None or "@" in str(given.get("host")) + str(given.get("port")) + str(given.get("dbname")):
             raise GalleryError(

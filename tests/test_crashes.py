@@ -16,6 +16,7 @@ import pytest
 
 import stereoface as sf
 from stereoface.recognition.thresholds import Thresholds
+from tests.servers import wait_until
 from tests.support import SAMPLE, unavailable
 
 PASSPHRASE = "a few plain words"
@@ -106,8 +107,15 @@ def test_a_full_disk_is_told_and_leaves_the_home_whole(command, enrolled, embedd
     assert (result.status, free_kb > 16, state_of(home, embedder) != before) == (0, True, True)
 
 
-def test_a_grant_that_cannot_be_recorded_is_not_made(enrolled, small_disk, cli):
+def test_a_grant_that_cannot_be_recorded_is_not_made(enrolled, small_disk, cli, camera, serve):
     shutil.copytree(enrolled.folder, small_disk / "home")
+    service = serve(sf.Home(small_disk / "home"), camera.url).ready()
     (small_disk / "filler").write_bytes(bytes(shutil.disk_usage(small_disk).free))
     result = cli("authenticate", SAMPLE / "member", "--home", small_disk / "home")
     assert (result.status, result.out, "disk is full" in result.err) == (2, "", True)
+    camera.scene = "member"
+    wait_until(lambda: "disk is full" in service.log)
+    time.sleep(1.5)
+    assert ("is ready" in service.log, service.nobody.get("/health").json()) == (False, {"ready": False})
+    (small_disk / "filler").unlink()
+    assert len(wait_until(lambda: service.audit("granted"))) == 1

@@ -23,7 +23,7 @@ from stereoface.capture.frame import Origin, StereoFrame
 from stereoface.capture.images import Encoded, find_images
 from stereoface.capture.lights import Lights, open_lights
 from stereoface.capture.sources import Frames, Source, read_frames, read_one_camera
-from stereoface.errors import CameraLostError, LightError, SourceError
+from stereoface.errors import CameraLostError, GalleryError, LightError, SourceError
 from stereoface.files import file_stamp
 from stereoface.gate import Gate
 from stereoface.home import Home
@@ -125,11 +125,18 @@ class Authenticator:
             yield from inspector.findings(self.pairs(frames), Identifier(self.gallery, self._thresholds, user))
 
     def authenticate(
-        self, frames: Iterable[StereoFrame], user: str | None = None, coach: Coach | None = None
+        self,
+        frames: Iterable[StereoFrame],
+        user: str | None = None,
+        coach: Coach | None = None,
+        act: Callable[[Decision], object] = lambda _: None,
     ) -> Decision:
-        """One attempt, against everyone enrolled or only against `user`. A camera lost midway denies."""
+        """One attempt, against everyone enrolled or only against `user`. A camera lost midway denies.
+
+        `act` is given the decision at once, before the rig is checked for drift.
+        """
         stream = self._decisions(frames, user, coach, watch=False)
-        decision = next(stream)
+        act(decision := next(stream))
         with suppress(CameraLostError):
             next(stream, None)  # raises any other fault that cut the attempt short
         return decision
@@ -207,7 +214,8 @@ class Authenticator:
             for decision in decisions(findings, limit_s, watch=watch, confirm=confirm, settle=settled):
                 yield decision
                 if with_face and self.method.needs_rig:  # afterwards, so that a watched door opens first
-                    look_for_drift(self.gallery, self.rig, self._detector, with_face.pop(), decision)
+                    with suppress(GalleryError):  # the decision stands, and the next one meets the fault
+                        look_for_drift(self.gallery, self.rig, self._detector, with_face.pop(), decision)
 
     def _challenge(self) -> Challenge:
         gate = Gate(FLASH, FLASH.weights_in_use(self.home))

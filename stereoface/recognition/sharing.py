@@ -81,7 +81,8 @@ class Sharing:
     def sync(self) -> None:
         if not self._joined:
             self._join()
-        self._pull()
+        while not self._pull():
+            pass  # another thread or process changed the copy meanwhile, perhaps to an older state
         self._push_audit()
         if self.fault:
             _log.warning("The shared database is back.")
@@ -109,7 +110,7 @@ class Sharing:
             check_format(shared, "The shared database")
         self._joined = True
 
-    def _pull(self) -> None:
+    def _pull(self) -> bool:
         asked_s, revisions = time.time(), sa.select(people.c.id, people.c.revision)
         with self._copy.snapshot() as copy:
             own = copy.execute(state.select()).one()
@@ -124,18 +125,19 @@ class Sharing:
                     raise self._another_gallery()
                 wanted = {row.id: row.revision for row in shared.execute(revisions)}
                 gone, changed = list(held.keys() - wanted), [key for key in wanted if wanted[key] != held.get(key)]
-            elif abs(asked_s - (own.copied_at_s or 0)) < min(_STAMP_EVERY_S, self._limit_s / 10):
-                return
+            elif -POLL_S <= asked_s - (own.copied_at_s or 0) < min(_STAMP_EVERY_S, self._limit_s / 10):
+                return True
             news = _read_people(shared, changed)
         stamp = {"revision": theirs.revision, "gallery_id": theirs.gallery_id, "copied_at_s": asked_s}
         with self._copy.transaction() as copy:
-            # Another process may have brought the copy further meanwhile.
-            if copy.execute(state.update().where(state.c.revision == own.revision).values(stamp)).rowcount:
-                for batch in _batches(gone + changed):
-                    copy.execute(people.delete().where(people.c.id.in_(batch)))
-                for batch in _batches(gone):
-                    copy.execute(failures.delete().where(failures.c.subject.in_(batch)))
-                _write_people(copy, *news)
+            if not copy.execute(state.update().where(state.c.revision == own.revision).values(stamp)).rowcount:
+                return False
+            for batch in _batches(gone + changed):
+                copy.execute(people.delete().where(people.c.id.in_(batch)))
+            for batch in _batches(gone):
+                copy.execute(failures.delete().where(failures.c.subject.in_(batch)))
+            _write_people(copy, *news)
+        return True
 
     def _push_audit(self) -> None:
         """One batch, so that a long backlog does not delay news of a removal."""

@@ -6,12 +6,15 @@ from collections import Counter
 from collections.abc import Collection
 
 from starlette.datastructures import URL, Headers, MutableHeaders
+from starlette.exceptions import HTTPException
 from starlette.responses import Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
+from stereoface.errors import StereofaceError
 from stereoface.service.tokens import Keeper, Role
 
 MAX_REQUESTS_PER_S = 100  # for each token, and for each address that has none
+MAX_JSON_BYTES, MAX_UPLOAD_BYTES = 256 * 2**10, 64 * 2**20
 _PROTECTED = ("/api", "/metrics")
 _HEADERS = {
     "content-security-policy": "default-src 'self'; img-src 'self' data:; base-uri 'none'; form-action 'none'; "
@@ -46,8 +49,12 @@ class Guard:
             await send(message)
 
         headers = Headers(scope=scope)
-        scope["role"] = self._keeper.role_of(token) if (token := token_in(headers)) else None
-        await (self._objection(scope, headers, scope["role"]) or self._app)(scope, receive, send_hardened)
+        try:
+            role = scope["role"] = self._keeper.role_of(token) if (token := token_in(headers)) else None
+        except (StereofaceError, OSError):  # not 401, at which a kiosk would forget its token
+            return await refusal(503, "The tokens cannot be read. Run `stereoface tokens`.")(scope, receive, send)
+        answer = self._objection(scope, headers, role) or self._app
+        return await answer(scope, receive if role is Role.ADMIN else _without_uploads(receive), send_hardened)
 
     def _objection(self, scope: Scope, headers: Headers, role: Role | None) -> Response | None:
         host = headers.get("host", "").lower()
@@ -69,6 +76,20 @@ class Guard:
             self._requests.clear()
         self._requests[caller] += 1
         return self._requests[caller] > MAX_REQUESTS_PER_S
+
+
+def _without_uploads(receive: Receive) -> Receive:
+    """A route asks whose token it is only once it has read the body."""
+    size_bytes = 0
+
+    async def receive_little() -> Message:
+        nonlocal size_bytes
+        message = await receive()
+        if (size_bytes := size_bytes + len(message.get("body", b""))) > MAX_JSON_BYTES:
+            raise HTTPException(403, "Uploads need the admin token.")
+        return message
+
+    return receive_little
 
 
 def _name_in(host: str) -> str | None:

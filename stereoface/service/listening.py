@@ -8,8 +8,9 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from operator import countOf
 from pathlib import Path
-from typing import Self
+from typing import Any, Self
 
 import uvicorn
 from starlette.types import ASGIApp
@@ -19,6 +20,7 @@ from stereoface.home import Home
 from stereoface.service.certificate import ensure_certificate, own_addresses, own_names
 from stereoface.settings import ServiceSettings, is_loopback
 
+MAX_CONNECTIONS, MAX_CONNECTIONS_A_HOST = 512, 128
 _EVERY_ADDRESS = "0.0.0.0"
 _SEND_BUFFER_BYTES = 2**17  # a slow phone then skips pictures, rather than falling seconds behind
 
@@ -67,6 +69,7 @@ def listening(app: ASGIApp, address: Address) -> Iterator[str]:
     """Serve `app` meanwhile. Yields its URL."""
     config = uvicorn.Config(
         app,
+        loop="asyncio",
         ws="none",
         lifespan="off",
         log_config=None,
@@ -98,6 +101,23 @@ def listening(app: ASGIApp, address: Address) -> Iterator[str]:
             thread.join(5)
 
 
+class _Listener(socket.socket):
+    """Connections that never send a request must not use up the descriptors that the gallery needs."""
+
+    def __init__(self, bound: socket.socket) -> None:
+        super().__init__(fileno=bound.detach())
+        self._peers: dict[socket.socket, str] = {}
+
+    def accept(self) -> tuple[socket.socket, Any]:
+        connection, peer = super().accept()
+        self._peers = {each: host for each, host in self._peers.items() if each.fileno() >= 0}
+        if len(self._peers) >= MAX_CONNECTIONS or countOf(self._peers.values(), peer[0]) >= MAX_CONNECTIONS_A_HOST:
+            connection.close()
+            raise ConnectionAbortedError  # which asyncio takes for a caller that gave up
+        self._peers[connection] = peer[0]
+        return connection, peer
+
+
 def _bound(address: Address) -> socket.socket:
     family = socket.AF_INET6 if ":" in address.host else socket.AF_INET
     try:
@@ -107,4 +127,5 @@ def _bound(address: Address) -> socket.socket:
         raise StereofaceError(f"Cannot listen on {address.host}, port {address.port} ({error}). {advice}.") from error
     listener.setsockopt(socket.SOL_SOCKET, socket.SO_SNDBUF, _SEND_BUFFER_BYTES)
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-    return listener
+    listener.setsockopt(socket.SOL_SOCKET, socket.SO_KEEPALIVE, 1)
+    return _Listener(listener)

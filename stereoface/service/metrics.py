@@ -1,5 +1,6 @@
 """A station's counters, as Prometheus reads them. None holds a name."""
 
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
 
@@ -11,9 +12,10 @@ from stereoface.auth.attempt import Outcome
 from stereoface.service.station import Station
 
 
-def registry_of(station: Station) -> CollectorRegistry:
+def registry_of(station: Station, tells_why: bool) -> CollectorRegistry:
+    """Without `tells_why`, every denial is counted as one outcome, so that a kiosk cannot learn which it was."""
     registry = CollectorRegistry()
-    registry.register(_StationCollector(station))
+    registry.register(_StationCollector(station, tells_why))
     ProcessCollector(registry=registry)
     return registry
 
@@ -21,6 +23,7 @@ def registry_of(station: Station) -> CollectorRegistry:
 @dataclass(frozen=True)
 class _StationCollector(Collector):
     station: Station
+    tells_why: bool
 
     def collect(self) -> Iterator[Metric]:
         monitor, sharing = self.station.monitor, self.station.door.gallery.sharing
@@ -29,8 +32,11 @@ class _StationCollector(Collector):
         yield CounterMetricFamily("stereoface_frames", "Frames taken from the cameras.", monitor.frames)
         yield CounterMetricFamily("stereoface_busy_seconds", "Time spent judging frames.", monitor.busy_s)
         decisions = CounterMetricFamily("stereoface_decisions", "Decisions.", labels=["outcome"])
+        counts: Counter[str] = Counter()
         for outcome in Outcome:
-            decisions.add_metric([outcome], monitor.outcomes[outcome])
+            counts[outcome if self.tells_why or outcome is Outcome.GRANTED else "denied"] += monitor.outcomes[outcome]
+        for label, count in counts.items():
+            decisions.add_metric([label], count)
         yield decisions
         failures = CounterMetricFamily("stereoface_action_failures", "Actions that failed.", labels=["action"])
         for action in ("relay", "command", "MQTT"):

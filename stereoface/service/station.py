@@ -5,8 +5,9 @@ import threading
 import time
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future
-from contextlib import closing, suppress
+from contextlib import ExitStack, closing, suppress
 from dataclasses import dataclass, field
+from functools import cache
 from itertools import takewhile
 from typing import Any
 
@@ -23,7 +24,7 @@ from stereoface.capture.devices import Size, stable_name
 from stereoface.capture.frame import StereoFrame
 from stereoface.capture.sources import Frames, read_frames
 from stereoface.capture.turning import Turn
-from stereoface.errors import BusyError, CameraLostError, RefusedError, RigError, StereofaceError
+from stereoface.errors import BusyError, CameraLostError, GalleryError, RefusedError, RigError, StereofaceError
 from stereoface.implicit.i3d import FLASH
 from stereoface.installing import Account, install_calibration
 from stereoface.service.actions import Actions
@@ -57,11 +58,12 @@ class Station:
         self._lock = threading.Lock()
         self._task: Task | None = None
         self._at_task = self._stopping = False
+        self._doubts_disk = True
         self._why_closed: str | None = None
         self._rig: Rig | None = None
 
     def attempt(self, user: str | None) -> Task:
-        return self._start("attempt", lambda frames: self._act(self.door.authenticate(frames, user, self._see)))
+        return self._start("attempt", lambda frames: self.door.authenticate(frames, user, self._see, self._act))
 
     def enrol(self, name: str, replace: bool) -> Task:
         def coach(finding: Finding) -> None:
@@ -115,18 +117,18 @@ class Station:
 
     def run(self) -> None:
         """Until stopped. Whatever is wrong with the cameras, rig or gallery denies, is shown, and is tried again."""
-        try:
-            with self.door.gallery.following():
-                while not self._stopping:
-                    try:
-                        with closing(self._open()) as frames:
-                            self._use(frames)
-                    except StereofaceError as error:
-                        self._close_to_tasks(str(error))
-                        self._report(str(error))
-                        time.sleep(_RETRY_S)
-        finally:
-            self._close_to_tasks("The service is stopping.")
+        with ExitStack() as stack:
+            stack.callback(self._close_to_tasks, "The service is stopping.")
+            follow = cache(lambda: stack.enter_context(self.door.gallery.following()))
+            while not self._stopping:
+                try:
+                    follow()
+                    with closing(self._open()) as frames:
+                        self._use(frames)
+                except StereofaceError as error:
+                    self._close_to_tasks(str(error))
+                    self._report(str(error))
+                    time.sleep(_RETRY_S)
 
     def _start(self, activity: Activity, work: Callable[[Iterator[StereoFrame]], Any]) -> Task:
         with self._lock:
@@ -175,6 +177,7 @@ class Station:
                 raise
             except (StereofaceError, OSError) as error:
                 self._report(str(error))
+                self._doubts_disk |= isinstance(error, GalleryError)
                 with suppress(_Interrupted):
                     self._idle(frames, _RETRY_S)
 
@@ -184,7 +187,7 @@ class Station:
         try:
             answer = task.work(self._tapped(frames))
         except (StereofaceError, OSError) as error:
-            fault = error
+            fault, self._doubts_disk = error, isinstance(error, GalleryError)
             if task.activity != "attempt":
                 self.monitor.conclude(False, str(error))
         self.monitor.begin("waiting")
@@ -195,6 +198,9 @@ class Station:
             task.done.set_result(answer)
 
     def _stand_guard(self, frames: Frames) -> None:
+        if self._doubts_disk:  # or a full one would show only while someone is being denied
+            self.door.gallery.database.check_writable()
+            self._doubts_disk = False
         if not self.door.settings.service.watch:
             self.door.warm_up()
             self._report(None)
@@ -223,9 +229,8 @@ class Station:
         self.monitor.see(finding, finding.advice)
         self._heed()
 
-    def _act(self, decision: Decision) -> Decision:
+    def _act(self, decision: Decision) -> None:
         self.monitor.announce(decision, is_news=self.actions.fire(decision))
-        return decision
 
     def _heed(self) -> None:
         task = self._task

@@ -70,10 +70,7 @@ class TokenFile:
         self._write(self.read().model_copy(update={role: getattr(Tokens.fresh(), role)}), replace=True)
 
     def role_of(self, token: str) -> Role | None:
-        try:
-            return self.read().role_of(token)
-        except (StereofaceError, OSError):
-            return None
+        return self.read().role_of(token)
 
     def _write(self, tokens: Tokens, replace: bool) -> None:
         write_private(self.path, tokens.model_dump_json(indent=2).encode() + b"\n", replace=replace)

@@ -99,6 +99,14 @@ def test_an_offline_door_works_for_its_limit_then_denies_and_its_records_arrive_
     ]
 
 
+def test_a_clock_set_back_locks_nobody_out_and_a_retired_doors_records_expire(door, monkeypatch):
+    ada, now_s = door("old").add("Ada", ADA, THRESHOLDS), time.time()
+    front = door("front")
+    for later_s, events in ((0, 2), (-30, 3), (91 * 86400, 1)):
+        monkeypatch.setattr(time, "time", lambda later_s=later_s: now_s + later_s)
+        assert (tries(front, ada), len(front.audit.latest(9))) == ("granted", events)
+
+
 def test_doors_that_enrol_at_once_lose_nobody_and_let_no_face_have_two_names(door):
     galleries, faces = [door(str(number)) for number in range(4)], np.eye(8, 512, dtype=np.float32)[:, None]
     with ThreadPoolExecutor(4) as pool:
@@ -139,7 +147,7 @@ def test_a_remote_database_is_verified_unless_the_url_says_otherwise_and_a_bad_u
     urls = "db.example/a", "db.example/a?sslmode=require", "localhost/a", "/a"
     modes = [SharedDatabase(f"postgresql://{url}").parameters.get("sslmode") for url in urls]
     assert modes == ["verify-full", "require", None, None]
-    for password in ("hunter2%zz", "a@hunter2", "a/hunter2"):
+    for password in ("hunter2%zz", "hunter2%ab", "a@hunter2", "a/hunter2"):
         with pytest.raises(GalleryError, match="percent-encoded") as error:
             SharedDatabase(f"postgresql://door:{password}@localhost/a")
         assert "hunter2" not in str(error.value)

@@ -9,7 +9,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 from gpiozero import Device
-from gpiozero.pins.mock import MockFactory
+from gpiozero.pins.mock import MockFactory, MockPin
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -82,9 +82,23 @@ def test_a_grant_that_is_settled_late_is_a_denial(enrolled):
     assert settle(gallery, late).outcome == "unsure"
 
 
+class StartsAtItsLevel(MockPin):
+    """As RPi.GPIO's does."""
+
+    def output_with_state(self, state):
+        self._function, self._state = "output", bool(state)
+
+
+def test_a_low_level_relay_is_refused_where_taking_its_pin_would_pulse_it(acting, monkeypatch):
+    monkeypatch.setattr(Device, "pin_factory", MockFactory())
+    with pytest.raises(sf.StereofaceError, match="every start"), acting("relay = {pin = 17, active_high = false}"):
+        pass
+    assert Device.pin_factory.pin(17).function == "input"
+
+
 @pytest.mark.parametrize("active_high", [True, False])
 def test_the_relay_pulses_once_a_grant(acting, monkeypatch, active_high):
-    monkeypatch.setattr(Device, "pin_factory", MockFactory())
+    monkeypatch.setattr(Device, "pin_factory", MockFactory(pin_class=StartsAtItsLevel))
     pin = Device.pin_factory.pin(17)
     with acting(f"relay = {{pin = 17, active_high = {str(active_high).lower()}, pulse_s = 0.3}}") as actions:
         assert pin.state != active_high

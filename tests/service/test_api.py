@@ -1,12 +1,13 @@
 import json
 import re
+import socket
 import ssl
 import subprocess
 import sys
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from pathlib import Path
 
 import cv2
@@ -14,6 +15,7 @@ import httpx
 import pytest
 
 from stereoface.service.guard import MAX_REQUESTS_PER_S
+from stereoface.service.listening import MAX_CONNECTIONS_A_HOST
 from tests.servers import HOSTILE_NAME, first_event, wait_until
 from tests.support import SAMPLE, sample, side_by_side
 
@@ -57,6 +59,8 @@ def test_the_guard(enrolled, serve, cli):
         assert service.admin.get("/api/people", headers=headers).status_code == status
     assert service.admin.post("/api/enrolments", json={"name": "x" * 2**19}).status_code == 413
     assert service.admin.post("/api/inspections", files={"first": bytes(65 * 2**20)}).status_code == 413
+    assert service.view.post("/api/inspections", files={"first": bytes(2**20)}).json()["detail"].startswith("Uploads")
+    assert ["spoof" in each.get("/metrics").text for each in (service.admin, service.view)] == [True, False]
     assert "default-src 'self'" in service.nobody.get("/").headers["content-security-policy"]
     assert any(service.nobody.get("/api").status_code == 429 for _ in range(50 * MAX_REQUESTS_PER_S))
     assert service.admin.get("/api/people").status_code == 200
@@ -67,6 +71,17 @@ def test_the_guard(enrolled, serve, cli):
     time.sleep(1)
     assert service.view.get("/metrics").status_code == 401
     assert not any(token in service.log + str(service.told) for token in map(service.tokens.get, ("admin", "door")))
+
+
+def test_silent_connections_are_limited_and_a_damaged_token_file_signs_nobody_out(enrolled, serve):
+    service = serve(enrolled)
+    address = "127.0.0.1", httpx.URL(service.url).port
+    with ExitStack() as stack:
+        silent = [stack.enter_context(socket.create_connection(address, 10)) for _ in range(MAX_CONNECTIONS_A_HOST + 1)]
+        assert silent[-1].recv(1) == b""
+    time.sleep(0.5)
+    enrolled.tokens_path.write_text("{")
+    assert service.admin.get("/api/people").status_code == 503
 
 
 def test_uploads_are_inspected_and_open_nothing(enrolled, serve, tmp_path):

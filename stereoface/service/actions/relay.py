@@ -4,7 +4,7 @@ import threading
 
 from stereoface.auth.attempt import Decision
 from stereoface.errors import ActionError
-from stereoface.pins import open_pin
+from stereoface.pins import can_start_high, open_pin
 from stereoface.settings import RelaySettings
 
 
@@ -12,6 +12,11 @@ class Relay:
     """Off from the start, and for good once closed. Pulses that overlap end with the last."""
 
     def __init__(self, settings: RelaySettings) -> None:
+        if not settings.active_high and not can_start_high(settings.pin, "relay"):
+            raise ActionError(
+                "This GPIO back end drives a pin low as it takes it, which would open the door at every start. "
+                "Use a relay that switches on a high level, or RPi.GPIO with GPIOZERO_PIN_FACTORY=rpigpio."
+            )
         self._pin, self._pulse_s = open_pin(settings.pin, settings.active_high, "relay"), settings.pulse_s
         self._lock, self._closed = threading.Lock(), threading.Event()
         self._pulses = 0

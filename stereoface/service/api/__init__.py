@@ -12,10 +12,9 @@ from starlette.types import ASGIApp
 
 from stereoface import __version__, errors
 from stereoface.service.api import cameras, health, people, streams
-from stereoface.service.api.common import MAX_JSON_BYTES, MAX_UPLOAD_BYTES, Uploads
+from stereoface.service.api.common import Uploads
 from stereoface.service.api.schemas import Problem
-from stereoface.service.guard import Guard, refusal
-from stereoface.service.metrics import registry_of
+from stereoface.service.guard import MAX_JSON_BYTES, MAX_UPLOAD_BYTES, Guard, refusal
 from stereoface.service.monitor import Monitor
 from stereoface.service.station import Station
 from stereoface.service.tokens import Keeper
@@ -35,7 +34,7 @@ MultiPartParser.spool_max_size = MAX_UPLOAD_BYTES  # a larger upload of a face w
 
 def service_app(station: Station, keeper: Keeper, hosts: Collection[str]) -> ASGIApp:
     app = _app(station.monitor, keeper)
-    app.state.station, app.state.uploads, app.state.registry = station, Uploads(station.door), registry_of(station)
+    app.state.station, app.state.uploads = station, Uploads(station.door)
     for router in (people.router, cameras.router, health.router):
         app.include_router(router)
     return Guard(app, keeper, hosts)

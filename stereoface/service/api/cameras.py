@@ -12,7 +12,7 @@ from stereoface.calibration.page import Paper, pdf_from_board
 from stereoface.capture.frame import Origin, StereoFrame, halves
 from stereoface.capture.images import read_image
 from stereoface.names import clean_name
-from stereoface.service.api.common import MAX_UPLOAD_BYTES, TheStation, encoded, only
+from stereoface.service.api.common import TheStation, encoded, only
 from stereoface.service.api.schemas import (
     AttemptRequest,
     CalibrationReply,
@@ -22,6 +22,7 @@ from stereoface.service.api.schemas import (
     FindingReply,
     PersonReply,
 )
+from stereoface.service.guard import MAX_UPLOAD_BYTES
 from stereoface.service.station import Task
 from stereoface.service.tokens import Role
 
@@ -97,5 +98,6 @@ def calibration_report(station: TheStation) -> Response:
 async def _while_caller_stays(request: Request, task: Task) -> Any:
     done = asyncio.wrap_future(task.done)
     while not (await asyncio.wait([done], timeout=0.1))[0]:
-        task.cancelled |= await request.is_disconnected()
+        if await request.is_disconnected():
+            task.cancelled = True
     return done.result()

@@ -14,8 +14,6 @@ from stereoface.errors import BusyError
 from stereoface.service.station import Station
 from stereoface.service.tokens import Role
 
-MAX_JSON_BYTES = 256 * 2**10
-MAX_UPLOAD_BYTES = 64 * 2**20
 _UPLOAD_WAIT_S = 10.0
 _BEARER = HTTPBearer(description="`stereoface tokens` prints the admin, door and view tokens.")
 

@@ -6,6 +6,7 @@ from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4, generate_latest
 
 from stereoface.service.api.common import TheStation, only
 from stereoface.service.api.schemas import Health, Status
+from stereoface.service.metrics import registry_of
 from stereoface.service.tokens import Role
 
 router = APIRouter(tags=["health"])
@@ -31,5 +32,6 @@ def status(station: TheStation) -> Status:
 
 
 @router.get("/metrics", response_class=PlainTextResponse, dependencies=only(Role.VIEW))
-def metrics(request: Request) -> Response:
-    return Response(generate_latest(request.app.state.registry), media_type=CONTENT_TYPE_PLAIN_0_0_4)
+def metrics(request: Request, station: TheStation) -> Response:
+    registry = registry_of(station, tells_why=request.scope["role"] is Role.ADMIN)
+    return Response(generate_latest(registry), media_type=CONTENT_TYPE_PLAIN_0_0_4)

@@ -8,8 +8,9 @@ from stereoface.audit import AuditRecord
 from stereoface.auth.lockout import unlock
 from stereoface.recognition.access import Access
 from stereoface.recognition.matcher import Member
-from stereoface.service.api.common import MAX_UPLOAD_BYTES, TheStation, encoded, only
+from stereoface.service.api.common import TheStation, encoded, only
 from stereoface.service.api.schemas import PersonChange, PersonReply
+from stereoface.service.guard import MAX_UPLOAD_BYTES
 
 MAX_PAGE = 10_000
 

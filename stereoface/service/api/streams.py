@@ -1,13 +1,14 @@
 """Server-sent events: decisions for programs, and the preview for consoles."""
 
 from collections.abc import AsyncGenerator, AsyncIterable
-from contextlib import aclosing
+from contextlib import aclosing, suppress
 from typing import TypeVar
 
 from fastapi import APIRouter, Depends, HTTPException, Request
 from fastapi.sse import EventSourceResponse
 
 from stereoface.auth.attempt import Decision, Outcome
+from stereoface.errors import StereofaceError
 from stereoface.service.api.common import only
 from stereoface.service.api.schemas import DecisionReply, Detail, FindingReply, Goal, Greeting, Preview
 from stereoface.service.broadcast import Broadcast
@@ -61,11 +62,12 @@ async def preview(request: Request) -> AsyncIterable[Preview]:
 
 async def _while_allowed(request: Request, broadcast: Broadcast[T]) -> AsyncGenerator[T | None, None]:
     """Ends when the caller's token is renewed."""
-    async with aclosing(broadcast.listen(_PATIENCE_S)) as items:
-        async for item in items:
-            if request.app.state.keeper.role_of(token_in(request.headers)) is not request.scope["role"]:
-                return
-            yield item
+    with suppress(StereofaceError, OSError):  # of a token file that cannot be read
+        async with aclosing(broadcast.listen(_PATIENCE_S)) as items:
+            async for item in items:
+                if request.app.state.keeper.role_of(token_in(request.headers)) is not request.scope["role"]:
+                    return
+                yield item
 
 
 def _greeting(decision: Decision) -> Greeting:
