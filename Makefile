@@ -33,10 +33,14 @@ lint: .venv/dev
 test-models: .venv/dev
 	$(BIN)/python tools/test_models.py "$(TEST_MODELS)"
 
-bench parity weights report paper: export STEREOFACE_MODELS ?= $(TEST_MODELS)
+bench soak parity weights report paper: export STEREOFACE_MODELS ?= $(TEST_MODELS)
 
 bench: test-models .venv-reference/ready
-	$(REFERENCE)/python tools/benchmark.py
+	$(BIN)/python -m tools.benchmark --assets "$(ASSETS)" --reference $(REFERENCE)/python $(PARTS)
+
+soak: test-models
+	sh tools/debian_packages.sh
+	$(BIN)/python -m tools.benchmark --assets "$(ASSETS)" soak
 
 parity: test-models .venv-reference/ready
 	$(REFERENCE)/python tools/parity.py $(IMAGES)

@@ -114,6 +114,11 @@ class HomeDatabase:
         with self.transaction() as connection:
             if not sa.inspect(connection).has_table(state.name):
                 schema.create_all(connection)
+                for table in (people, templates):  # so that a running door notices another program's edits too
+                    connection.exec_driver_sql(
+                        f"CREATE TRIGGER {table.name}_edited AFTER UPDATE ON {table.name} "
+                        "BEGIN UPDATE state SET revision = lower(hex(randomblob(16))); END"
+                    )
                 first = {"format_version": FORMAT_VERSION, "revision": new_id(), "gallery_id": new_id()}
                 connection.execute(state.insert().values(first))
             check_format(connection, path)

@@ -97,8 +97,10 @@ class Authenticator:
         return twin
 
     def warm_up(self) -> None:
-        """Open the rig, the models and the gallery now, and raise whatever is wrong with them."""
-        list(self.inspect(()))
+        """Open the rig, the models and the gallery's key now, and raise whatever is wrong with them."""
+        _ = self._inspector
+        for person in self.gallery.people(limit=1):
+            self.gallery.matcher(self._thresholds.model_id, person.name)
 
     def frames(self, *sources: Source) -> Frames:
         """Frames from these sources or, with none, from the rig's own cameras, in the rig's mode."""
@@ -122,7 +124,9 @@ class Authenticator:
         """What `authenticate` would make of each frame. Decides and records nothing."""
         inspector = self._inspector
         with self.gallery.following():
-            yield from inspector.findings(self.pairs(frames), Identifier(self.gallery, self._thresholds, user))
+            identifier = self._anyone if user is None else Identifier(self.gallery, self._thresholds, user)
+            identifier.refresh()
+            yield from inspector.findings(self.pairs(frames), identifier)
 
     def authenticate(
         self,
@@ -238,6 +242,10 @@ class Authenticator:
     @cached_property
     def _thresholds(self) -> Thresholds:
         return Thresholds.load(self._embedder.model_id, self.home.thresholds_path)
+
+    @cached_property
+    def _anyone(self) -> Identifier:
+        return Identifier(self.gallery, self._thresholds)
 
     @cached_property
     def _inspector(self) -> Inspector:

@@ -3,6 +3,7 @@
 import math
 import time
 from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Executor, ThreadPoolExecutor
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -10,6 +11,7 @@ import numpy as np
 
 from stereoface.capture.frame import Origin, StereoFrame
 from stereoface.capture.freezing import FreezeWatch
+from stereoface.inference import usable_cores
 from stereoface.liveness import Liveness, LivenessMethod, Verdict
 from stereoface.recognition.detector import Detector
 from stereoface.recognition.embedder import Embedder
@@ -19,6 +21,7 @@ from stereoface.recognition.tracker import Tracker
 
 MAX_SPEED = 4.0  # face sizes a second, about 0.27 m/s: faster is someone walking past
 _USUAL_FACE_MM, _USUAL_FOCAL_WIDTHS = 65.0, 0.8  # eyes to mouth; a lens that sees 64°
+_REST_S = 0.055  # between looks at an unchanging scene: every other frame at 30 fps
 _STILL_INTERVAL_S = 0.1  # stills have no time of their own
 
 Identify = Callable[[np.ndarray], tuple[Member | None, float | None]]
@@ -93,30 +96,43 @@ class Inspector:
     ) -> Iterator[Finding]:
         """A finding for the largest face of each frame. `search` counts the faces in every frame."""
         tracker, previous = Tracker(self.detector), None
-        for index, frame in enumerate(frames):
-            self.method.check(frame)
-            face = tracker.update(frame.first, search=search or frame.origin is Origin.STILL)
-            nobody = Liveness(Verdict.NO_FACE, "no face: look at the cameras")
-            finding = Finding(frame, _time_s(frame, index), nobody, face, tracker.face_count)
-            frozen = frame.origin is Origin.LIVE and self.freeze_watch.repeats(frame, finding.time_s, bool(face))
-            if face:
-                if frozen:
+        with ThreadPoolExecutor(1) as helper:
+            for index, frame in enumerate(frames):
+                self.method.check(frame)
+                face = tracker.update(frame.first, search=search or frame.origin is Origin.STILL)
+                nobody = Liveness(Verdict.NO_FACE, "no face: look at the cameras")
+                finding = Finding(frame, _time_s(frame, index), nobody, face, tracker.face_count)
+                frozen = frame.origin is Origin.LIVE and self.freeze_watch.repeats(frame, finding.time_s, bool(face))
+                if face and frozen:
                     finding = _unsure(finding, "a camera is repeating one picture: check it")
-                elif previous and _speed(previous, finding) > MAX_SPEED:
+                elif face and previous and _speed(previous, finding) > MAX_SPEED:
                     finding = _unsure(finding, "moving: hold still")
-                else:
-                    finding = self._judged(finding, face, identify)
-            yield (previous := finding)
+                elif face:
+                    # An unsure frame needs no embedding, and is likely to be followed by another.
+                    is_worth_both = usable_cores() > 1 and not (previous and previous.verdict is Verdict.UNSURE)
+                    finding = self._judged(finding, face, identify, helper if is_worth_both else None)
+                yield (previous := finding)
+                if tracker.is_resting and frame.skew_s is not None:  # our own cameras skip what is not asked for
+                    time.sleep(_REST_S)
 
-    def _judged(self, finding: Finding, face: Face, identify: Identify | None) -> Finding:
-        liveness = self.method.judge(finding.frame, face)
+    def _judged(self, finding: Finding, face: Face, identify: Identify | None, helper: Executor | None) -> Finding:
+        """With a `helper`, liveness is judged there while the face is embedded here."""
+        frame = finding.frame
+        judging = helper.submit(self._liveness, frame, face) if helper else None
+        embedding = self.embedder.embed(frame.first, face) if judging else None
+        liveness = judging.result() if judging else self._liveness(frame, face)
         if liveness.verdict is Verdict.UNSURE:
             return replace(finding, liveness=liveness)
-        if (liveness.distance_mm or _rough_distance_mm(finding.frame, face)) > self.max_distance_mm:
-            return replace(finding, liveness=replace(liveness, verdict=Verdict.UNSURE, reason="too far: come closer"))
-        embedding = self.embedder.embed(finding.frame.first, face)
+        embedding = self.embedder.embed(frame.first, face) if embedding is None else embedding
         member, similarity = identify(embedding) if identify else (None, None)
         return replace(finding, liveness=liveness, embedding=embedding, resembles=member, similarity=similarity)
+
+    def _liveness(self, frame: StereoFrame, face: Face) -> Liveness:
+        liveness = self.method.judge(frame, face)
+        is_too_far = (liveness.distance_mm or _rough_distance_mm(frame, face)) > self.max_distance_mm
+        if is_too_far and liveness.verdict is not Verdict.UNSURE:
+            return replace(liveness, verdict=Verdict.UNSURE, reason="too far: come closer")
+        return liveness
 
 
 def _time_s(frame: StereoFrame, index: int) -> float:

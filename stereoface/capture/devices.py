@@ -81,6 +81,15 @@ def open_capture(source: str, size_px: Size | None) -> cv2.VideoCapture:
     return capture
 
 
+def leave_jpegs_undecoded(capture: cv2.VideoCapture, source: str) -> None:
+    """If it sends JPEGs, `retrieve` then gives their bytes, as one row. Only frames that are used need decoding."""
+    if capture.get(cv2.CAP_PROP_FOURCC) == cv2.VideoWriter.fourcc(*"MJPG"):
+        if is_stream(source):
+            capture.set(cv2.CAP_PROP_FORMAT, -1)
+        elif sys.platform == "linux":
+            capture.set(cv2.CAP_PROP_CONVERT_RGB, 0)
+
+
 def _ask_for(capture: cv2.VideoCapture, size_px: Size | None) -> None:
     # Two uncompressed cameras rarely fit on one USB 2 bus.
     capture.set(cv2.CAP_PROP_FOURCC, cv2.VideoWriter.fourcc(*"MJPG"))

@@ -1,17 +1,27 @@
 """Cameras and network streams, read in the background so that the newest frames are always the ones used.
 
-Each camera has a thread, so neither's decoding delays the other's grab.
+Each camera has a thread, so neither delays the other's grab. A JPEG is decoded only once it is asked for.
 """
 
 import logging
 import threading
 import time
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, closing
 
+import cv2
 import numpy as np
 
-from stereoface.capture.devices import OPEN_TIMEOUT_S, STALL_S, Size, is_stream, open_capture, printable
+from stereoface.capture.devices import (
+    OPEN_TIMEOUT_S,
+    STALL_S,
+    Size,
+    is_stream,
+    leave_jpegs_undecoded,
+    open_capture,
+    printable,
+)
 from stereoface.errors import CameraLostError
 
 MAX_SKEW_S = 0.11  # two cameras at 5 fps can always do this
@@ -26,8 +36,26 @@ def live_images(sources: list[str], sizes_px: list[Size | None]) -> Iterator[tup
             stack.enter_context(closing(_Camera(source, size_px)))
             for source, size_px in zip(sources, sizes_px, strict=True)
         ]
+        helper, damaged_since_s = stack.enter_context(ThreadPoolExecutor(1)), None
         while True:
-            yield _in_step(cameras)
+            packets, skew_s = _in_step(cameras)
+            others = [helper.submit(_decoded, packet) for packet in packets[1:]]
+            decoded = [_decoded(packets[0]), *(other.result() for other in others)]
+            if len(images := [image for image in decoded if image is not None]) == len(cameras):
+                for camera, image in zip(cameras, images, strict=True):
+                    camera.check_mode(image)
+                damaged_since_s = None
+                yield images, skew_s
+            elif time.monotonic() - (damaged_since_s := damaged_since_s or time.monotonic()) > STALL_S:
+                raise CameraLostError("A camera sends only damaged pictures. Check its cable or network.")
+
+
+def _decoded(packet: np.ndarray) -> np.ndarray | None:
+    """None for a damaged JPEG."""
+    try:
+        return packet if packet.ndim == 3 else cv2.imdecode(packet, cv2.IMREAD_COLOR | cv2.IMREAD_IGNORE_ORIENTATION)
+    except cv2.error:
+        return None
 
 
 def _in_step(cameras: list["_Camera"]) -> tuple[list[np.ndarray], float]:
@@ -56,6 +84,7 @@ class _Camera:
         self.used_s, self.interval_s = -np.inf, 1 / 30
         self._source, self._asked_px = source, size_px
         self._capture = open_capture(source, size_px)
+        leave_jpegs_undecoded(self._capture, source)
         self._changed = threading.Condition()
         self._newest: tuple[np.ndarray, float] | None = None
         self._running = True
@@ -83,6 +112,11 @@ class _Camera:
         assert self._newest, "newest() follows wait()"
         return self._newest
 
+    def check_mode(self, image: np.ndarray) -> None:
+        if self._asked_px not in (None, image.shape[1::-1]) and not is_stream(self._source):
+            _log.warning("Camera %s lacks the mode asked for, and gives %d×%d.", self._source, *image.shape[1::-1])
+        self._asked_px = None
+
     def close(self) -> None:
         self._running = False
         self._thread.join(3 * OPEN_TIMEOUT_S)
@@ -95,13 +129,9 @@ class _Camera:
             while self._running and self._capture.grab():
                 arrived_s = time.monotonic()
                 if (image := self._capture.retrieve()[1]) is None:
-                    continue  # one damaged JPEG
+                    continue  # one damaged frame
                 if self._newest:
                     self.interval_s += 0.1 * (arrived_s - self._newest[1] - self.interval_s)
-                elif self._asked_px not in (None, image.shape[1::-1]) and not is_stream(self._source):
-                    _log.warning(
-                        "Camera %s lacks the mode asked for, and gives %d×%d.", self._source, *image.shape[1::-1]
-                    )
                 with self._changed:
                     self._newest = image, arrived_s
                     self._changed.notify()

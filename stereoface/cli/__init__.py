@@ -1,6 +1,7 @@
 """The command line: one module a command, for parsing and printing only."""
 
 import faulthandler
+import gc
 import io
 import logging
 import os
@@ -114,4 +115,7 @@ def main(*command: str) -> None:
         sys.stdout.reconfigure(errors="backslashreplace")
     _unwind_on_signals()
     logging.basicConfig(format="%(message)s")
-    sys.exit(run([*command, *sys.argv[1:]]))
+    gc.set_threshold(50_000)  # importing makes many objects and no garbage
+    status = run([*command, *sys.argv[1:]])
+    gc.freeze()  # or the interpreter would look through them all once more as it ends
+    sys.exit(status)

@@ -5,7 +5,6 @@ from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import asdict, dataclass, replace
 from datetime import UTC, date, datetime
-from itertools import groupby
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -14,10 +13,11 @@ import sqlalchemy as sa
 from stereoface.audit import AuditTrail
 from stereoface.database import Database, HomeDatabase, failures, new_id, people, state, templates
 from stereoface.errors import GalleryError, NameTakenError, NobodyError, RefusedError
+from stereoface.files import file_stamp
 from stereoface.home import Home
 from stereoface.names import clean_name, name_key
 from stereoface.recognition.access import Access
-from stereoface.recognition.matcher import Matcher, Member, mean_template
+from stereoface.recognition.matcher import EMBEDDING_SIZE, Matcher, Member, mean_template
 from stereoface.recognition.thresholds import Thresholds
 from stereoface.recognition.vault import Vault
 from stereoface.settings import Settings
@@ -71,10 +71,10 @@ class Gallery:
         person = self.person(who)
         return Member(person.id, person.name)
 
-    def revision(self) -> str:
-        """Changes whenever any process changes the gallery."""
+    def revision(self) -> object:
+        """Changes whenever any process changes the gallery or its key."""
         with self.database.snapshot() as connection:
-            return connection.execute(sa.select(state.c.revision)).scalar_one()
+            return connection.scalar(sa.select(state.c.revision)), file_stamp(self._home.key_path)
 
     def matcher(self, model_id: str, name: str | None = None) -> Matcher:
         """Everyone enrolled with this model, or only the person `name`."""
@@ -104,7 +104,7 @@ class Gallery:
                 connection.execute(people.insert(), person_row(member, time.time(), Access()))
             elif replace:
                 connection.execute(templates.delete().where(own))
-            elif not self.matcher_in(connection, model_id, own).identify(mean, thresholds.for_gallery(1))[0]:
+            elif not self.matcher_in(connection, model_id, _is(member)).identify(mean, thresholds.for_gallery(1))[0]:
                 raise RefusedError(
                     f"{member.name} is enrolled with a face that this one does not match. "
                     "Choose another name, or pass --replace to forget the old face."
@@ -164,14 +164,18 @@ class Gallery:
                 connection.execute(state.update().values(revision=new_id(), gallery_id=new_id(), copied_at_s=None))
 
     def matcher_in(self, connection: sa.Connection, model_id: str, chosen: sa.ColumnElement[bool]) -> Matcher:
+        count = connection.scalar(sa.select(sa.func.count()).select_from(people).where(chosen)) or 0
         query = sa.select(people.c.id, people.c.name, templates.c.sealed).join(templates)
-        members, means, vault = [], [], None
-        with connection.execute(query.where(chosen, templates.c.model_id == model_id).order_by(people.c.id)) as rows:
-            for (person_id, name), group in groupby(rows, key=lambda row: row[:2]):
+        totals, places, vault = np.zeros((count, EMBEDDING_SIZE), np.float32), dict[tuple[str, str], int](), None
+        # Unordered, so that a large gallery is read as it lies on the disk.
+        with connection.execute(query.where(chosen, templates.c.model_id == model_id)) as rows:
+            for person_id, name, sealed in rows:
                 vault = vault or Vault(self._home.key_path, may_create=False)
-                members.append(Member(person_id, name))
-                means.append(mean_template([vault.open(row[2], person_id, name, model_id) for row in group]))
-        return Matcher(members, np.array(means, np.float32))
+                place = places.setdefault((person_id, name), len(places))
+                totals[place] += vault.open(sealed, person_id, name, model_id)
+        means = totals[: len(places)]
+        means /= np.sqrt(np.einsum("ij,ij->i", means, means))[:, None]
+        return Matcher([Member(*each) for each in places], means)
 
     def vault(self, connection: sa.Connection) -> Vault:
         """Makes the key while there are no templates."""

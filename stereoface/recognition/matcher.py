@@ -4,6 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+EMBEDDING_SIZE = 512
+
 
 @dataclass(frozen=True)
 class Member:

@@ -3,6 +3,7 @@
 import contextlib
 import json
 import secrets
+from functools import lru_cache
 from pathlib import Path
 
 import numpy as np
@@ -48,5 +49,6 @@ class Vault:
         return np.frombuffer(plain, "<f4")
 
 
+@lru_cache(maxsize=1)  # a person's templates are opened one after another
 def _owner(*parts: str) -> bytes:
     return json.dumps(parts).encode()

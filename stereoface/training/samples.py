@@ -4,7 +4,7 @@ The networks learn from these and never from ideal shapes, so they meet the real
 """
 
 from dataclasses import fields
-from functools import cache
+from functools import cache, partial
 
 import numpy as np
 
@@ -41,7 +41,7 @@ CONDITIONS = np.dtype(
 )
 _SHOTS_PER_TASK = 25
 
-worker_detector = cache(load_detector)
+worker_detector = cache(partial(load_detector, threads=1))  # there is a worker for each core
 
 
 def empty_samples(method: Method, count: int = 0) -> np.ndarray:

@@ -1,6 +1,9 @@
 import itertools
+import sqlite3
+from contextlib import closing
 from dataclasses import replace
 
+import cv2
 import numpy as np
 import pytest
 
@@ -9,6 +12,9 @@ from stereoface.auth import identifier
 from stereoface.auth.enrolment import TEMPLATES, _varied
 from stereoface.capture.images import write_image
 from stereoface.errors import GalleryError, SourceError
+from stereoface.files import write_private
+from stereoface.recognition.detector import Detector
+from stereoface.recognition.stillness import Stillness
 from stereoface.recognition.thresholds import Thresholds
 from tests.support import SAMPLE, noisy, sample, side_by_side, streaming
 
@@ -102,6 +108,37 @@ def test_a_running_door_follows_the_gallery(door, monkeypatch):
     assert next(findings).identity == "Ada"
     sf.Gallery().remove("Ada")
     assert next(findings).identity is None
+
+
+def test_a_running_door_notices_a_template_or_a_key_that_is_altered(door):
+    assert door.authenticate(sample("member"))
+    key = door.home.key_path.read_bytes()
+    write_private(door.home.key_path, bytes(32))
+    with pytest.raises(GalleryError, match="key"):
+        door.authenticate(sample("member"))
+    write_private(door.home.key_path, key)
+    assert door.authenticate(sample("member"))
+    with closing(sqlite3.connect(door.home.database_path)) as connection, connection:
+        connection.execute("UPDATE templates SET sealed = substr(sealed, 2)")
+    with pytest.raises(GalleryError, match="altered"):
+        door.authenticate(sample("member"))
+
+
+def test_an_unchanging_scene_is_seldom_searched_and_a_face_is_found_at_once(door, monkeypatch):
+    searches, detect = [], Detector.detect
+    monkeypatch.setattr(Detector, "detect", lambda *arguments: searches.append(1) or detect(*arguments))
+    member = sample("member")[0]
+    wall = cv2.resize(member.first[:, :120], (640, 480))
+    empty = [replace(member, first=noisy(wall, seed)) for seed in range(70)]
+    findings = list(door.inspect(video([*empty, member, *empty[:8], member])))
+    assert [index for index, each in enumerate(findings) if each.identity] == [70, 79]
+    assert 7 <= len(searches) <= 16
+
+
+def test_the_smallest_face_in_a_dim_room_disturbs_the_stillness():
+    room, stillness = np.full((1080, 1920, 3), 25, np.uint8), Stillness()
+    assert [stillness.holds(room) for _ in range(7)] == [False] * 5 + [True] * 2
+    assert not stillness.holds(cv2.circle(room.copy(), (900, 500), 1080 // 16, (40, 40, 40), -1))
 
 
 def test_frames_of_another_size_are_refused(door):

@@ -53,6 +53,15 @@ def test_pairs_are_fresh_and_in_step_despite_drops_a_short_stall_and_a_slow_read
     assert np.quantile(skews_s, 0.8) < 0.16
 
 
+def test_a_damaged_jpeg_is_skipped_and_nothing_but_damage_is_a_fault():
+    whole = jpeg(sample("member")[0].first)
+    script = [whole] * 10 + [whole[:200], whole] * 5 + [whole[:200]] * 100
+    with mjpeg(lambda: script, fps=30) as url, closing(sf.read_frames(url)) as frames:
+        assert all(frame.first.shape == (480, 320, 3) for frame in itertools.islice(frames, 3))
+        with pytest.raises(CameraLostError, match="damaged"):
+            list(frames)
+
+
 def test_a_long_stall_is_a_fault():
     with clock(stall_s=3) as url, pytest.raises(CameraLostError, match="stopped sending"):
         list(sf.read_frames(url))
