@@ -8,7 +8,7 @@ LIVENESS ?= depth
 LFW ?= $(ASSETS)/lfw
 LONDON ?= $(ASSETS)/portraits/london
 
-.PHONY: demo test thorough soak lint test-models bench parity weights report paper
+.PHONY: demo test thorough soak lint debian-packages test-models bench parity weights report paper
 
 demo: .venv/base
 	@if $(BIN)/stereoface models; then $(BIN)/stereoface demo; else \
@@ -16,12 +16,11 @@ demo: .venv/base
 	  $(BIN)/pip install --quiet tensorboard && $(BIN)/python tools/test_models.py "$(TEST_MODELS)" && \
 	  STEREOFACE_MODELS="$(TEST_MODELS)" $(BIN)/stereoface demo; fi
 
-test: lint test-models
-	sh tools/debian_packages.sh
-	$(BIN)/pytest --numprocesses 2
+test:
+	$(MAKE) --jobs 2 debian-packages test-models lint
+	$(BIN)/pytest --numprocesses 2 --dist worksteal
 
-thorough: test-models
-	sh tools/debian_packages.sh
+thorough: test-models debian-packages
 	$(BIN)/pytest --thorough -s tests/test_crashes.py tests/service/test_api.py
 
 lint: .venv/dev
@@ -29,6 +28,9 @@ lint: .venv/dev
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+debian-packages:
+	sh tools/debian_packages.sh
 
 test-models: .venv/dev
 	$(BIN)/python tools/test_models.py "$(TEST_MODELS)"
@@ -38,8 +40,7 @@ bench soak parity weights report paper: export STEREOFACE_MODELS ?= $(TEST_MODEL
 bench: test-models .venv-reference/ready
 	$(BIN)/python -m tools.benchmark --assets "$(ASSETS)" --reference $(REFERENCE)/python $(PARTS)
 
-soak: test-models
-	sh tools/debian_packages.sh
+soak: test-models debian-packages
 	$(BIN)/python -m tools.benchmark --assets "$(ASSETS)" soak
 
 parity: test-models .venv-reference/ready
@@ -70,7 +71,7 @@ $(BIN)/python:
 	touch $@
 
 .venv/dev: setup.cfg | $(BIN)/python
-	$(BIN)/pip install --quiet --editable '.[dev]'
+	$(BIN)/pip install --quiet --no-compile --editable '.[dev]'
 	touch $@
 
 # facenet-pytorch pins an old torch and numpy, and runs well without those pins.

@@ -12,7 +12,8 @@ SEARCH_SIDE_PX = 1280  # larger images are searched at this size, and refined at
 MIN_CORNERS = 12
 _Search = tuple[int, Callable[[np.ndarray, tuple[int, int]], tuple[bool, np.ndarray]]]
 _FLAGS = cv2.CALIB_CB_ADAPTIVE_THRESH | cv2.CALIB_CB_NORMALIZE_IMAGE | cv2.CALIB_CB_FAST_CHECK
-BY_SQUARES = tuple((side_px, partial(cv2.findChessboardCorners, flags=_FLAGS)) for side_px in (640, SEARCH_SIDE_PX))
+_find_by_squares = partial(cv2.findChessboardCorners, flags=_FLAGS)
+BY_SQUARES = (640, _find_by_squares), (SEARCH_SIDE_PX, _find_by_squares)
 # The sector-based search is several times slower, finds other boards, and can take a board's edge for corners.
 _SEARCHES = (*BY_SQUARES, (SEARCH_SIDE_PX, cv2.findChessboardCornersSB))
 _REFINE = (cv2.TERM_CRITERIA_EPS | cv2.TERM_CRITERIA_COUNT, 30, 0.01)
@@ -34,7 +35,8 @@ def shrunk_to(grey: np.ndarray, side_px: int) -> tuple[np.ndarray, float]:
 
 
 def checker_corners(grey: np.ndarray, board: Board, searches: tuple[_Search, ...] = _SEARCHES) -> np.ndarray | None:
-    for side_px, search in searches:
+    # A small image is the same at every size, and is not searched the same way twice.
+    for side_px, search in dict.fromkeys((min(side_px, max(grey.shape)), search) for side_px, search in searches):
         small, scale = shrunk_to(grey, side_px)
         found, corners = search(small, (board.columns, board.rows))
         if found:
