@@ -100,9 +100,11 @@ def _rig(door: Authenticator) -> Check:
 
 
 def _gallery(door: Authenticator, model_id: Callable[[], str]) -> Check:
-    count = len(door.gallery.people()) if door.home.database_path.exists() else 0
+    count = len(door.gallery.people()) if door.home.database_path.exists() or door.settings.database else 0
     if count:
         door.gallery.matcher(model_id())  # opens every template
+    if door.settings.database and door.gallery.sharing and (fault := door.gallery.sharing.fault):
+        return Check("gallery", "fault", fault)
     return _judged("gallery", count > 0, f"{count} enrolled", "Run `stereoface enroll NAME`.", "note")
 
 

@@ -5,6 +5,7 @@ import sqlite3
 import uuid
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager
+from itertools import product
 from pathlib import Path
 from typing import Protocol
 
@@ -114,9 +115,10 @@ class HomeDatabase:
         with self.transaction() as connection:
             if not sa.inspect(connection).has_table(state.name):
                 schema.create_all(connection)
-                for table in (people, templates):  # so that a running door notices another program's edits too
+                # So that a running door notices another program's edits too
+                for table, change in product((people.name, templates.name), ("UPDATE", "DELETE")):
                     connection.exec_driver_sql(
-                        f"CREATE TRIGGER {table.name}_edited AFTER UPDATE ON {table.name} "
+                        f"CREATE TRIGGER {table}_{change} AFTER {change} ON {table} "
                         "BEGIN UPDATE state SET revision = lower(hex(randomblob(16))); END"
                     )
                 first = {"format_version": FORMAT_VERSION, "revision": new_id(), "gallery_id": new_id()}

@@ -37,6 +37,10 @@ class NameTakenError(GalleryError):
     """Someone else has that name."""
 
 
+class TooManyPeopleError(GalleryError):
+    """The gallery is larger than false matches were measured for."""
+
+
 class DatabaseAwayError(GalleryError):
     """The shared database cannot be used. It may come back."""
 
@@ -57,5 +61,8 @@ def explain_invalid(error: Exception) -> str:
     """A parser's or pydantic's complaint in one line."""
     if not (hasattr(error, "errors") and callable(error.errors)):
         return str(error)
-    problems = (": ".join(filter(None, [".".join(map(str, each["loc"])), each["msg"]])) for each in error.errors())
+    problems = []
+    for each in error.errors():
+        complaint = "unknown key" if each["type"] == "extra_forbidden" else each["msg"].removeprefix("Value error, ")
+        problems.append(": ".join(filter(None, [".".join(map(str, each["loc"])), complaint])))
     return "; ".join(problems)

@@ -127,6 +127,6 @@ class Settings(_Section):
             return cls.model_validate(tomllib.loads(path.read_text(encoding="utf-8-sig")))
         except ValueError as error:
             raise StereofaceError(
-                f"{path} cannot be used ({explain_invalid(error)}). Correct it and save it as UTF-8: "
-                f"its keys are {', '.join(cls.model_fields)}, as docs/settings.md describes."
+                f"{path} cannot be used ({explain_invalid(error)}). Correct it and save it as UTF-8. "
+                "docs/settings.md lists the keys; those without a section go above the first [section]."
             ) from error

@@ -23,7 +23,7 @@ from stereoface.capture.frame import Origin, StereoFrame
 from stereoface.capture.images import Encoded, find_images
 from stereoface.capture.lights import Lights, open_lights
 from stereoface.capture.sources import Frames, Source, read_frames, read_one_camera
-from stereoface.errors import CameraLostError, GalleryError, LightError, SourceError
+from stereoface.errors import CameraLostError, GalleryError, LightError, SourceError, TooManyPeopleError
 from stereoface.files import file_stamp
 from stereoface.gate import Gate
 from stereoface.home import Home
@@ -97,10 +97,10 @@ class Authenticator:
         return twin
 
     def warm_up(self) -> None:
-        """Open the rig, the models and the gallery's key now, and raise whatever is wrong with them."""
+        """Open the rig, the models and the gallery now, and raise whatever is wrong with them."""
         _ = self._inspector
-        for person in self.gallery.people(limit=1):
-            self.gallery.matcher(self._thresholds.model_id, person.name)
+        with suppress(TooManyPeopleError):  # attempts that name a user still work
+            self._anyone.refresh()
 
     def frames(self, *sources: Source) -> Frames:
         """Frames from these sources or, with none, from the rig's own cameras, in the rig's mode."""

@@ -3,7 +3,6 @@
 import math
 import time
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import Executor, ThreadPoolExecutor
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -11,6 +10,7 @@ import numpy as np
 
 from stereoface.capture.frame import Origin, StereoFrame
 from stereoface.capture.freezing import FreezeWatch
+from stereoface.helper import Helper
 from stereoface.inference import usable_cores
 from stereoface.liveness import Liveness, LivenessMethod, Verdict
 from stereoface.recognition.detector import Detector
@@ -21,7 +21,7 @@ from stereoface.recognition.tracker import Tracker
 
 MAX_SPEED = 4.0  # face sizes a second, about 0.27 m/s: faster is someone walking past
 _USUAL_FACE_MM, _USUAL_FOCAL_WIDTHS = 65.0, 0.8  # eyes to mouth; a lens that sees 64°
-_REST_S = 0.055  # between looks at an unchanging scene: every other frame at 30 fps
+_REST_S = 0.055  # between looks at an unchanging scene
 _STILL_INTERVAL_S = 0.1  # stills have no time of their own
 
 Identify = Callable[[np.ndarray], tuple[Member | None, float | None]]
@@ -96,7 +96,7 @@ class Inspector:
     ) -> Iterator[Finding]:
         """A finding for the largest face of each frame. `search` counts the faces in every frame."""
         tracker, previous = Tracker(self.detector), None
-        with ThreadPoolExecutor(1) as helper:
+        with Helper(1) as helper:
             for index, frame in enumerate(frames):
                 self.method.check(frame)
                 face = tracker.update(frame.first, search=search or frame.origin is Origin.STILL)
@@ -115,7 +115,7 @@ class Inspector:
                 if tracker.is_resting and frame.skew_s is not None:  # our own cameras skip what is not asked for
                     time.sleep(_REST_S)
 
-    def _judged(self, finding: Finding, face: Face, identify: Identify | None, helper: Executor | None) -> Finding:
+    def _judged(self, finding: Finding, face: Face, identify: Identify | None, helper: Helper | None) -> Finding:
         """With a `helper`, liveness is judged there while the face is embedded here."""
         frame = finding.frame
         judging = helper.submit(self._liveness, frame, face) if helper else None

@@ -3,7 +3,6 @@
 import logging
 from collections import Counter, deque
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from itertools import chain
 
@@ -19,6 +18,7 @@ from stereoface.calibration.views import Views
 from stereoface.capture.frame import Origin, StereoFrame
 from stereoface.capture.turning import Turn
 from stereoface.errors import CameraLostError, SourceError
+from stereoface.helper import Helper
 
 MAX_PAIRS = 100  # more add time, not accuracy
 LIVE_LIMIT_S = 180.0
@@ -49,7 +49,7 @@ def calibrate(
 
 def _collect(frames: Iterable[StereoFrame], views: Views, coach: Coach) -> None:
     guide = Guide(views)
-    with ThreadPoolExecutor(2) as pool:
+    with Helper(2) as pool:
         for frame in frames:
             pair_px = _pair(*pool.map(find_corners, (frame.first, frame.second), [views.board] * 2))
             if frame.origin is Origin.LIVE:

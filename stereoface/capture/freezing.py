@@ -26,7 +26,8 @@ class FreezeWatch:
             rows = image[len(image) // 5 : -len(image) // 5 : 16]  # clear of a clock that the camera stamps on
             checksum = zlib.crc32(rows.tobytes())
             repeated |= checksum in earlier and (has_face or int(np.ptp(rows)) > _BLANK_LEVELS)
-            earlier.append(checksum)
+            if checksum not in earlier:  # a reader that skips frames sees a few buffers in no fixed order
+                earlier.append(checksum)
         self._since_s = (now_s if self._since_s is None else self._since_s) if repeated else None
         if self._since_s is not None and now_s - self._since_s > (_LIMIT_WITH_FACE_S if has_face else _LIMIT_S):
             self._since_s = None

@@ -42,7 +42,7 @@ def read_image(path: Path | Encoded) -> np.ndarray:
     except cv2.error as error:  # OpenCV raises only for a header that claims too many pixels
         raise too_large from error
     if image is None:
-        raise SourceError(f"{path} is damaged or is not an image. Replace it, or move it out of the folder.")
+        raise SourceError(f"{path} is damaged or is not an image. Replace it, or leave it out.")
     if image.shape[0] * image.shape[1] > MAX_IMAGE_PIXELS:
         raise too_large
     return image

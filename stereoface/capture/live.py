@@ -7,7 +7,6 @@ import logging
 import threading
 import time
 from collections.abc import Iterator
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, closing
 
 import cv2
@@ -23,9 +22,11 @@ from stereoface.capture.devices import (
     printable,
 )
 from stereoface.errors import CameraLostError
+from stereoface.helper import Helper
 
 MAX_SKEW_S = 0.11  # two cameras at 5 fps can always do this
 _MAX_AGE_S = 0.5
+_END_OF_JPEG = np.array([0xFF, 0xD9], np.uint8)
 _log = logging.getLogger(__name__)
 
 
@@ -36,7 +37,7 @@ def live_images(sources: list[str], sizes_px: list[Size | None]) -> Iterator[tup
             stack.enter_context(closing(_Camera(source, size_px)))
             for source, size_px in zip(sources, sizes_px, strict=True)
         ]
-        helper, damaged_since_s = stack.enter_context(ThreadPoolExecutor(1)), None
+        helper, damaged_since_s = stack.enter_context(Helper(1)), None
         while True:
             packets, skew_s = _in_step(cameras)
             others = [helper.submit(_decoded, packet) for packet in packets[1:]]
@@ -47,13 +48,16 @@ def live_images(sources: list[str], sizes_px: list[Size | None]) -> Iterator[tup
                 damaged_since_s = None
                 yield images, skew_s
             elif time.monotonic() - (damaged_since_s := damaged_since_s or time.monotonic()) > STALL_S:
-                raise CameraLostError("A camera sends only damaged pictures. Check its cable or network.")
+                source = printable(sources[[image is None for image in decoded].index(True)])
+                raise CameraLostError(f"Camera {source} sends only damaged pictures. Check its cable or network.")
 
 
 def _decoded(packet: np.ndarray) -> np.ndarray | None:
-    """None for a damaged JPEG."""
+    """None for a damaged JPEG. Some cameras leave out its end marker, and a second one does no harm."""
+    if packet.ndim == 3:
+        return packet
     try:
-        return packet if packet.ndim == 3 else cv2.imdecode(packet, cv2.IMREAD_COLOR | cv2.IMREAD_IGNORE_ORIENTATION)
+        return cv2.imdecode(np.append(packet, _END_OF_JPEG), cv2.IMREAD_COLOR | cv2.IMREAD_IGNORE_ORIENTATION)
     except cv2.error:
         return None
 

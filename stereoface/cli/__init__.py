@@ -115,7 +115,6 @@ def main(*command: str) -> None:
         sys.stdout.reconfigure(errors="backslashreplace")
     _unwind_on_signals()
     logging.basicConfig(format="%(message)s")
-    gc.set_threshold(50_000)  # importing makes many objects and no garbage
     status = run([*command, *sys.argv[1:]])
-    gc.freeze()  # or the interpreter would look through them all once more as it ends
+    gc.freeze()  # or the interpreter would look through every object once more as it ends
     sys.exit(status)

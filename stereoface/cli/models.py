@@ -18,7 +18,7 @@ def models(context: typer.Context, home: HomeOption = None, as_json: JsonOption 
     _fetch(models_folder(), facenet)
     for name in (*MTCNN, facenet):
         path = graph_path(name)
-        Network(path)
+        Network(path, is_optimised=True)
         precision = "int8" if b"QuantizeLinear" in path.read_bytes() else "float"
         fields = {"model": name, "precision": precision, "folder": str(models_folder()), "graph": str(path)}
         show(as_json, fields, f"{name}: ready, in {precision}, at {path}")

@@ -8,6 +8,7 @@ import typer
 
 from stereoface.cli.common import HomeOption, JsonOption, chosen_home, show
 from stereoface.errors import StereofaceError
+from stereoface.names import clean_name
 
 if TYPE_CHECKING:
     from stereoface.recognition.access import Access
@@ -58,7 +59,7 @@ def rename(
     as_json: JsonOption = False,
 ) -> None:
     """Give a person another name."""
-    _gallery(context, home).rename(name, new_name)
+    _gallery(context, home).rename(name, new_name := clean_name(new_name))
     show(as_json, {"renamed": name, "name": new_name}, f"Renamed {name} to {new_name}.")
 
 
@@ -66,7 +67,8 @@ def rename(
 def limit(
     context: typer.Context,
     name: Name,
-    suspended: Annotated[bool | None, typer.Option("--suspend/--resume", help="Keep them out for now.")] = None,
+    suspend: Annotated[bool, typer.Option("--suspend", help="Keep them out for now.")] = False,
+    resume: Annotated[bool, typer.Option("--resume", help="Let them in again.")] = False,
     until: Annotated[str | None, typer.Option(metavar="YYYY-MM-DD", help="Their last day, or `forever`.")] = None,
     doors: Annotated[list[str] | None, typer.Option("--door", metavar="NAME", help="Once for each door.")] = None,
     any_door: Annotated[bool, typer.Option("--any-door", help="Every door again.")] = False,
@@ -74,7 +76,7 @@ def limit(
     as_json: JsonOption = False,
 ) -> None:
     """Suspend a person, give them an end date, or limit them to named doors. What is not given stays."""
-    changes: dict[str, Any] = {} if suspended is None else {"suspended": suspended}
+    changes: dict[str, Any] = {"suspended": suspend} if suspend or resume else {}
     if until is not None:
         try:
             changes["until"] = None if until.strip().lower() == "forever" else date.fromisoformat(until.strip())
@@ -82,8 +84,8 @@ def limit(
             raise StereofaceError(f"Expected --until as YYYY-MM-DD or `forever`, got {until!r}.") from None
     if doors or any_door:
         changes["doors"] = None if any_door else doors
-    if not changes or (doors and any_door):
-        raise StereofaceError("Give --suspend or --resume, --until, and either --door or --any-door.")
+    if not changes or (suspend and resume) or (doors and any_door):
+        raise StereofaceError("Give one of --suspend and --resume, or --until, or one of --door and --any-door.")
     access = _gallery(context, home).limit(name, **changes)
     show(as_json, {"name": name, **_fields(access)}, f"{name}: {access}.")
 

@@ -36,6 +36,7 @@ def record(
         "split": label.split,
         "frames": count,
     }
+    taken_as = "live" if label.kind == "live" else f"an attack ({label.kind})"
     show(
-        as_json, fields, f"Saved {count} {label.kind} frames of {label.person} ({label.split} split) to {clip.folder}."
+        as_json, fields, f"Saved {count} frames of {label.person} as {taken_as}, {label.split} split, to {clip.folder}."
     )

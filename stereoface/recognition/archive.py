@@ -37,7 +37,7 @@ class _Header(_Part):
     format: Literal["stereoface gallery"]
     format_version: Literal[1]
     salt: bytes = Field(min_length=16, max_length=16)
-    people: int = Field(ge=0, le=MAX_PEOPLE)
+    people: int = Field(ge=1, le=MAX_PEOPLE)
 
 
 class Template(_Part):

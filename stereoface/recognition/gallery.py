@@ -71,6 +71,10 @@ class Gallery:
         person = self.person(who)
         return Member(person.id, person.name)
 
+    def count(self) -> int:
+        with self.database.snapshot() as connection:
+            return connection.execute(sa.select(sa.func.count()).select_from(people)).scalar_one()
+
     def revision(self) -> object:
         """Changes whenever any process changes the gallery or its key."""
         with self.database.snapshot() as connection:

@@ -49,6 +49,9 @@ class Sharing:
         """Catch up, unless that is done in the background. Returns the shared database or, if it is away, the copy."""
         if not self._followers:
             self.try_sync()
+            with self._copy.snapshot() as copy:
+                if self.fault and copy.scalar(sa.select(state.c.copied_at_s)) is None:
+                    raise DatabaseAwayError("This door has never reached the shared database, so it has no copy.")
         return self._copy if self.fault else self.shared
 
     @contextmanager
@@ -75,7 +78,7 @@ class Sharing:
             self.sync()
         except tolerated as error:
             if not self.fault:
-                _log.warning("%s Working from this door's copy, for up to %g s.", error, self._limit_s)
+                _log.warning("%s This door's copy is good for %g s from its last contact.", error, self._limit_s)
             self.fault = str(error)
 
     def sync(self) -> None:
@@ -130,13 +133,14 @@ class Sharing:
             news = _read_people(shared, changed)
         stamp = {"revision": theirs.revision, "gallery_id": theirs.gallery_id, "copied_at_s": asked_s}
         with self._copy.transaction() as copy:
-            if not copy.execute(state.update().where(state.c.revision == own.revision).values(stamp)).rowcount:
+            if copy.scalar(sa.select(state.c.revision)) != own.revision:
                 return False
             for batch in _batches(gone + changed):
                 copy.execute(people.delete().where(people.c.id.in_(batch)))
             for batch in _batches(gone):
                 copy.execute(failures.delete().where(failures.c.subject.in_(batch)))
             _write_people(copy, *news)
+            copy.execute(state.update().values(stamp))
         return True
 
     def _push_audit(self) -> None:

@@ -25,11 +25,12 @@ def export_gallery(gallery: Gallery, path: Path, passphrase: str) -> int:
     query = sa.select(people, templates.c.model_id, templates.c.sealed).join(templates)
     with gallery.database.snapshot() as connection:
         rows = connection.execute(query.order_by(people.c.name_key, templates.c.id)).all()
-        vault = gallery.vault(connection) if rows else None
+        if not rows:
+            raise RefusedError(f"Nobody is enrolled in {gallery.database.path}, so nothing was written. Check --home.")
+        vault = gallery.vault(connection)
 
     def entries() -> Iterator[Entry]:
         for _, group in groupby(rows, key=lambda row: row.id):
-            assert vault, "there are rows"
             own = list(group)
             opened = (vault.open(row.sealed, row.id, row.name, row.model_id).tobytes() for row in own)
             fields = {key: getattr(own[0], key) for key in Entry.model_fields if key != "templates"}

@@ -1,7 +1,7 @@
 """A whole service: actions, the cameras' thread, and the API in front of them."""
 
 from collections.abc import Iterator, Sequence
-from contextlib import ExitStack, contextmanager
+from contextlib import closing, contextmanager
 
 from stereoface.auth.authenticator import Authenticator
 from stereoface.capture.devices import Size, is_live, printable
@@ -23,9 +23,11 @@ def serving(
             f"Expected one or two cameras or streams, got {', '.join(map(printable, sources))}. "
             "Files open no door: try them with `stereoface inspect`."
         )
-    # The actions end first, so that the relay is off while connections are still being closed.
-    with ExitStack() as server, Actions(door) as actions:
-        station = Station(door, actions, sources, size_px)
-        url = server.enter_context(listening(service_app(station, tokens, address.names), address))
-        server.callback(station.monitor.close)
+    # The actions start last, so that a second service that finds the port taken disturbs nothing, and end first.
+    station = Station(door, Actions(door), sources, size_px)
+    with (
+        listening(service_app(station, tokens, address.names), address) as url,
+        closing(station.monitor),
+        station.actions,
+    ):
         yield station, url

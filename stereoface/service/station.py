@@ -30,6 +30,7 @@ from stereoface.installing import Account, install_calibration
 from stereoface.service.actions import Actions
 from stereoface.service.monitor import PREVIEW_FPS, Activity, Monitor
 
+_NO_RIG = "This door is not calibrated yet. Start at Calibrate in the console."
 _RETRY_S = 1.0
 _log = logging.getLogger(__name__)
 
@@ -67,6 +68,7 @@ class Station:
 
     def enrol(self, name: str, replace: bool) -> Task:
         def coach(finding: Finding) -> None:
+            self.actions.see(finding)
             self.monitor.see(finding, enrolment_advice(finding))
             self._heed()
 
@@ -176,7 +178,9 @@ class Station:
             except CameraLostError:
                 raise
             except (StereofaceError, OSError) as error:
-                self._report(str(error))
+                self._report(
+                    _NO_RIG if isinstance(error, RigError) and not self.door.home.rig_path.exists() else str(error)
+                )
                 self._doubts_disk |= isinstance(error, GalleryError)
                 with suppress(_Interrupted):
                     self._idle(frames, _RETRY_S)
@@ -187,7 +191,8 @@ class Station:
         try:
             answer = task.work(self._tapped(frames))
         except (StereofaceError, OSError) as error:
-            fault, self._doubts_disk = error, isinstance(error, GalleryError)
+            fault = error
+            self._doubts_disk |= isinstance(error, GalleryError)
             if task.activity != "attempt":
                 self.monitor.conclude(False, str(error))
         self.monitor.begin("waiting")

@@ -1,6 +1,8 @@
 """Real MJPEG streams on loopback that misbehave. V4L2 devices are stood in for, since no test machine has one."""
 
 import itertools
+import subprocess
+import sys
 import threading
 import time
 from contextlib import closing, nullcontext
@@ -11,6 +13,7 @@ import pytest
 
 import stereoface as sf
 from stereoface.capture import devices
+from stereoface.capture.freezing import FreezeWatch
 from stereoface.errors import CameraLostError
 from tests.support import SAMPLE, mjpeg, noisy, sample, side_by_side, streaming
 
@@ -55,7 +58,7 @@ def test_pairs_are_fresh_and_in_step_despite_drops_a_short_stall_and_a_slow_read
 
 def test_a_damaged_jpeg_is_skipped_and_nothing_but_damage_is_a_fault():
     whole = jpeg(sample("member")[0].first)
-    script = [whole] * 10 + [whole[:200], whole] * 5 + [whole[:200]] * 100
+    script = [whole[:-2]] * 10 + [whole[:200], whole[:-2]] * 5 + [whole[:200]] * 100
     with mjpeg(lambda: script, fps=30) as url, closing(sf.read_frames(url)) as frames:
         assert all(frame.first.shape == (480, 320, 3) for frame in itertools.islice(frames, 3))
         with pytest.raises(CameraLostError, match="damaged"):
@@ -91,6 +94,23 @@ def test_a_feed_that_goes_round_a_few_buffers_is_a_fault(enrolled):
     frames = (sf.StereoFrame(s.first, s.second, time_s=i / 10) for i, s in enumerate(itertools.cycle(stills)))
     decision = sf.Authenticator().authenticate(frames)
     assert (decision.outcome, "repeating" in decision.reason, decision.frames < 30) == ("unsure", True, True)
+
+
+def test_a_few_buffers_are_noticed_in_any_order():
+    watch, rng = FreezeWatch(), np.random.default_rng(0)
+    buffers = [sf.StereoFrame(*[noisy(sample("board")[0].first, seed)] * 2) for seed in range(6)]
+    with pytest.raises(CameraLostError):
+        [watch.repeats(buffers[rng.integers(6)], look / 18, has_face=False) for look in range(20 * 18)]
+
+
+def test_a_door_in_a_thread_outlives_the_main_one(enrolled):
+    script = (
+        "import sys, threading, stereoface as sf; door = sf.Authenticator(); door.warm_up();"
+        "work = lambda: (threading.main_thread().join(), print(door.authenticate(door.frames(sys.argv[1])).outcome));"
+        "threading.Thread(target=work).start()"
+    )
+    with streaming([side_by_side(frame) for frame in sample("member")]) as url:
+        assert subprocess.check_output([sys.executable, "-c", script, url], text=True) == "granted\n"
 
 
 def test_a_frozen_feed_is_remembered_and_a_ticking_clock_does_not_thaw_it(enrolled):

@@ -47,11 +47,12 @@ class Bench:
         }
         rounds = [[measure(2) for measure in measures.values()] for _ in range(ROUNDS)]
         heading("A 480p frame on two cores", "", "Median / 99th, ms / peak MB", "Faster than the reference")
-        for name, timings in zip(measures, zip(*rounds, strict=True), strict=True):
-            timing = Timing.joined(timings)
-            if name.startswith("Reference"):
-                reference_ms = timing.median_ms
-            row(name, timing, f"{reference_ms / timing.median_ms:.1f}×")
+        timings = [Timing.joined(each) for each in zip(*rounds, strict=True)]
+        reference, paper, followed, searched, at_1080p, their_cold, cold = (each.median_ms for each in timings)
+        ratios = [f"{reference / each:.1f}×" for each in (reference, paper, followed, searched)]
+        ratios += [f"costs {at_1080p / followed:.2f} times 480p", "1.0×", f"{their_cold / cold:.1f}×"]
+        for cells in zip(measures, timings, ratios, strict=True):
+            row(*cells)
 
     def features(self) -> None:
         measures: dict[str, Measure] = {

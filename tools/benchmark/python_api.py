@@ -9,7 +9,6 @@ from pathlib import Path
 import numpy as np
 
 import stereoface as sf
-from stereoface.auth.methods import METHODS
 from stereoface.recognition.checkpoints import DEFAULT_FACENET, FACENETS, models_folder
 from tools.benchmark.inputs import MEMBER, Inputs, rig_of, scene_for
 from tools.benchmark.timing import Timing, memory_mb, running, times_of
@@ -33,6 +32,7 @@ def frames(folder: str, liveness: str, origin: str = "video", home: str = "") ->
 
 def liveness_alone(folder: str, liveness: str) -> list[float]:
     """Once the face is found in the first image. Finding it in the second is part of the method."""
+    from stereoface.auth.methods import METHODS
     from stereoface.gate import Gate
     from stereoface.recognition.models import load_detector
     from stereoface.recognition.tracker import Tracker

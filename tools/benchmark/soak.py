@@ -7,14 +7,14 @@ import time
 from pathlib import Path
 
 import numpy as np
-from playwright.sync_api import sync_playwright
+from playwright.sync_api import Browser, Playwright, sync_playwright
 
 from tools.benchmark.doors import Cameras, Service, serving, streaming
 from tools.benchmark.inputs import Inputs
 from tools.benchmark.timing import cpu_s, heading, memory_mb, row
 
 CONSOLES = 5
-_THERE_S, _GONE_S = 12.0, 3.0
+_THERE_S, _GONE_S = 5.0, 7.0
 _VISITS_A_MINUTE = round(60 / (_THERE_S + _GONE_S))
 
 
@@ -27,16 +27,25 @@ def soak(inputs: Inputs, minutes: int = 30) -> None:
             heading(
                 "Soak", "Minutes", "Consoles", "Frames a second with a face", "Least", "% of a core", "MB", "Grants"
             )
-            _spell("2", service, cameras, 2)
-            os.nice(19)  # inherited by the browser, which is really on other machines, and not by the cameras' threads
+            _spell("1", service, cameras, 1)
+            os.sched_setscheduler(0, os.SCHED_IDLE, os.sched_param(0))  # this thread, and the browser after it
             with sync_playwright() as playwright:
-                flags = ["--disable-gpu", "--disable-quic"]
-                browser = playwright.chromium.launch(executable_path=shutil.which("chromium"), args=flags)
+                browser = _browser_in_spare_time(playwright)
                 for _ in range(CONSOLES):
                     browser.new_page().goto(f"{service.url}/#view=live&token={service.token}")
                 for start in range(0, minutes, 5):
                     _spell(f"{start} to {start + 5}", service, cameras, 5)
-            _spell("2", service, cameras, 2)
+            _spell("1", service, cameras, 1)
+
+
+def _browser_in_spare_time(playwright: Playwright) -> Browser:
+    """Consoles are really on other machines, so theirs gets only the time that the door leaves."""
+    browser = playwright.chromium.launch(executable_path=shutil.which("chromium"), args=["--disable-gpu"])
+    # It has a session of its own, and Linux shares time among sessions first.
+    process = browser.new_browser_cdp_session().send("SystemInfo.getProcessInfo")["processInfo"][0]
+    if (group := Path(f"/proc/{process['id']}/autogroup")).exists():
+        group.write_text("19")
+    return browser
 
 
 def _spell(name: str, service: Service, cameras: Cameras, minutes: int) -> None:

@@ -66,5 +66,6 @@ def _app(monitor: Monitor, keeper: Keeper) -> FastAPI:
 
 async def _explain(_: Request, error: Exception) -> Response:
     if isinstance(error, RequestValidationError):
-        return refusal(422, errors.explain_invalid(error))
+        advice = ". Send JSON with `Content-Type: application/json`." * isinstance(error.body, bytes)
+        return refusal(422, errors.explain_invalid(error) + advice)
     return refusal(next(status for kind, status in _STATUSES.items() if isinstance(error, kind)), str(error))

@@ -63,8 +63,7 @@ async function show(preview) {
   if (preview.detail) {
     const isWell = preview.ready || preview.activity === "calibrating" || preview.activity === "finished";
     showState(isWell ? STATES[preview.activity] : "Not ready", isWell ? "live" : "unsure");
-    const needsRig = preview.detail.fault?.startsWith("There is no rig");
-    const fault = needsRig ? view !== "calibrate" && "This door is not calibrated yet. Start at Calibrate." : preview.detail.fault;
+    const fault = preview.activity !== "calibrating" && preview.detail.fault;
     notify($("#fault"), [fault, ...faults].filter(Boolean).join("\n"));
     showTasks(preview);
     if (before?.detail && preview.detail.decisions !== before.detail.decisions) {
