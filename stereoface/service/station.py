@@ -58,7 +58,7 @@ class Station:
         self._sources, self._size_px = tuple(sources), size_px
         self._lock = threading.Lock()
         self._task: Task | None = None
-        self._at_task = self._stopping = False
+        self._at_task = False
         self._doubts_disk = True
         self._why_closed: str | None = None
         self._rig: Rig | None = None
@@ -114,15 +114,12 @@ class Station:
         if task := self._task:
             task.has_enough = True
 
-    def stop(self) -> None:
-        self._stopping = True
-
     def run(self) -> None:
-        """Until stopped. Whatever is wrong with the cameras, rig or gallery denies, is shown, and is tried again."""
+        """Until a signal. Whatever is wrong with the cameras, rig or gallery denies, is shown, and is tried again."""
         with ExitStack() as stack:
             stack.callback(self._close_to_tasks, "The service is stopping.")
             follow = cache(lambda: stack.enter_context(self.door.gallery.following()))
-            while not self._stopping:
+            while True:
                 try:
                     follow()
                     with closing(self._open()) as frames:
@@ -167,7 +164,7 @@ class Station:
         """Until the rig changes, since that may name other cameras or another mode."""
         next(frames)
         self._why_closed = None
-        while not (self._stopping or self.door.has_new_rig()):
+        while not self.door.has_new_rig():
             self.monitor.turn_deg = self._rig.rotate_deg if self._rig else 0
             try:
                 with suppress(_Interrupted):
@@ -239,7 +236,7 @@ class Station:
 
     def _heed(self) -> None:
         task = self._task
-        if self._stopping or (task and task.cancelled and self._at_task):
+        if self._at_task and task and task.cancelled:
             raise _Interrupted("Cancelled.")
         if not self._at_task and (task or self.door.has_new_rig()):
             raise _Interrupted("the cameras were needed for something else")

@@ -28,8 +28,6 @@ class Action(Protocol):
     def fire(self, decision: Decision) -> None:
         """May block, and may raise ActionError."""
 
-    def close(self) -> None: ...
-
 
 class Actions:
     """The actions in a home's settings. Show it each finding with `see`, so that one visit fires once."""

@@ -46,9 +46,6 @@ class Command:
         if status:
             raise ActionError(f"It ended with status {status}.")
 
-    def close(self) -> None:
-        """Nothing is held open."""
-
 
 def _stop(process: subprocess.Popen[bytes]) -> None:
     """Its children too, or one of them could still open the door."""
