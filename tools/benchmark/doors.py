@@ -20,14 +20,15 @@ from tools.benchmark.inputs import FPS, Inputs
 from tools.benchmark.timing import STEREOFACE, running
 
 _SIDES = "left", "right"
-_TAKES, _BOARD_HELD_FRAMES = 54, 20
+_TAKES = 54
 
 
 class Cameras:
-    """Both follow one clock. `show` changes the scene from a given frame on."""
+    """Both follow one clock. `show` changes the scene from a given frame on. A board is held in its `pose`."""
 
     def __init__(self, inputs: Inputs) -> None:
         self.urls: list[str] = []
+        self.pose = 0
         self._inputs = inputs
         self._jpegs = {"nobody": _takes(inputs, "nobody"), "visit": _takes(inputs, "visit")}
         self._scenes = [(0, "nobody")]
@@ -45,7 +46,7 @@ class Cameras:
             time.sleep(max(tick / FPS - time.time(), 0))
             first, scene = next(each for each in reversed(self._scenes) if each[0] <= tick)
             takes = self._jpegs[scene]
-            yield takes[(tick - first) % len(takes)][side]
+            yield takes[(self.pose if scene == "board" else tick - first) % len(takes)][side]
 
 
 @cache
@@ -53,12 +54,13 @@ def _takes(inputs: Inputs, scene: str) -> list[dict[str, bytes]]:
     """Each with noise of its own, or a door that skips frames would soon see a repeat, as from a frozen camera."""
     if scene == "board":
         files = zip(*(sorted((inputs.folder / scene / side).iterdir()) for side in _SIDES), strict=True)
-        pairs = [dict(zip(_SIDES, map(Path.read_bytes, pair), strict=True)) for pair in files]
-        return [pair for pair in pairs for _ in range(_BOARD_HELD_FRAMES)]
-    rng = np.random.default_rng(0)
+        return [dict(zip(_SIDES, map(Path.read_bytes, pair), strict=True)) for pair in files]
+    rng, (width, height) = np.random.default_rng(0), inputs.stills(scene)[0].sizes_px[0]
+    noise = rng.integers(0, 4, (2 * height, width, 3), np.uint8)
+    offsets = iter(rng.permutation(height))
 
     def take(image: np.ndarray) -> bytes:
-        noisy = cv2.add(image, rng.integers(-2, 3, image.shape, np.int8), dtype=cv2.CV_8U)
+        noisy = cv2.add(image, noise[next(offsets) :][:height])
         return cv2.imencode(".jpg", noisy, [cv2.IMWRITE_JPEG_QUALITY, 90])[1].tobytes()
 
     return [{"left": take(each.first), "right": take(each.second)} for each in islice(inputs.clip(scene), _TAKES)]

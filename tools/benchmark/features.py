@@ -23,6 +23,7 @@ Measure = Callable[[Inputs, int], Timing]
 """Is given the inputs and the number of cores."""
 ROUNDS = 3
 _VIDEO_FRAMES = 100
+_PATIENCE_S = 2.0  # with a board that is not kept
 
 
 @dataclass(frozen=True)
@@ -111,9 +112,7 @@ class Bench:
 
     def _their_cold_start(self, inputs: Inputs, cores: int) -> Timing:
         script = Path(__file__).with_name("reference.py")
-        return whole_process(
-            [self.reference, script, inputs.home / "rig.json", CHECKPOINT, *one_pair(inputs)], cores, runs=2
-        )
+        return whole_process([self.reference, script, inputs.home / "rig.json", CHECKPOINT, *one_pair(inputs)], cores)
 
 
 def _api(job: Callable[..., list[float]], *arguments: object) -> Measure:
@@ -125,7 +124,7 @@ def one_pair(inputs: Inputs) -> list[Path]:
 
 
 def _cold_start(inputs: Inputs, cores: int) -> Timing:
-    return whole_process([*STEREOFACE, "authenticate", *one_pair(inputs), "--home", inputs.home], cores, runs=2)
+    return whole_process([*STEREOFACE, "authenticate", *one_pair(inputs), "--home", inputs.home], cores)
 
 
 def _inspect_command(liveness: str, inputs: Inputs, cores: int) -> Timing:
@@ -171,7 +170,10 @@ def _calibrate_request(inputs: Inputs, cores: int) -> Timing:
         answer = pool.submit(service.admin.post, "/api/calibrations", json={"board": "9x6"})
         with service.admin.stream("GET", "/api/preview") as preview:
             details = (json.loads(line[6:])["detail"] for line in preview.iter_lines() if line.startswith("data: "))
-            next(each for each in details if each["pairs"] >= 9 or answer.done())
+            pairs, moved_s = 0, time.monotonic()
+            while pairs < 9 and not answer.done():
+                if (kept := next(details)["pairs"]) > pairs or time.monotonic() - moved_s > _PATIENCE_S:
+                    cameras.pose, pairs, moved_s = cameras.pose + 1, max(kept, pairs), time.monotonic()
         start_s = time.perf_counter()
         service.admin.post("/api/calibrations/finish")
         assert answer.result().json()["baseline_mm"], answer.result().text

@@ -43,7 +43,7 @@ def galleries(inputs: Inputs) -> None:
                 Timing.joined([each[size] for each in rounds]),
                 in_new_process(python_api.matching, 2, home, model_id),
                 in_new_process(python_api.gallery_loading, 2, home, model_id),
-                whole_process([*STEREOFACE, "authenticate", *pair, "--home", home], 2, runs=2),
+                whole_process([*STEREOFACE, "authenticate", *pair, "--home", home], 2),
                 inspect_upload("depth", inputs, 2, home),
             )
 

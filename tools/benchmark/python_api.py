@@ -54,11 +54,11 @@ def reference_frames(folder: str, stack: str) -> list[float]:
         return embed((frame := next(clip)).first, frame.second)
 
     template = embed_next()
-    return times_of(lambda: embed_next() @ template > 0.77, 2 * _LIMIT_S, fewest=5, warm_up=2)
+    return times_of(lambda: embed_next() @ template > 0.77, 2 * _LIMIT_S, fewest=3, warm_up=2)
 
 
 def calibration(folder: str) -> list[float]:
-    return times_of(lambda: sf.calibrate(sf.read_frames(Path(folder) / "board"), sf.Board()).rig, 0, fewest=3)
+    return times_of(lambda: sf.calibrate(sf.read_frames(Path(folder) / "board"), sf.Board()).rig, 0, fewest=2)
 
 
 def enrolment(folder: str) -> list[float]:

@@ -62,7 +62,7 @@ def running(command: Sequence[object], cores: int, log: int | None = None) -> It
             process.terminate()
 
 
-def whole_process(command: Sequence[object], cores: int, before: Callable[[], object] = list, runs: int = 3) -> Timing:
+def whole_process(command: Sequence[object], cores: int, before: Callable[[], object] = list, runs: int = 2) -> Timing:
     """From its start to its exit, which must be with 0."""
     timings = []
     for _ in range(runs):

@@ -22,9 +22,9 @@ def watching(inputs: dict[str, Inputs]) -> None:
     runs = [
         ("authenticate --watch", "480p", 2, 20),
         ("serve --port 0", "480p", 2, 20),
-        ("serve --port 0", "480p", 1, 8),
+        ("serve --port 0", "480p", 1, 5),
     ]
-    runs += [("serve --port 0", size, cores, 8) for size in ("720p", "1080p") for cores in (2, 1)]
+    runs += [("serve --port 0", size, cores, 5) for size in ("720p", "1080p") for cores in (2, 1)]
     for command, size, cores, visits in runs:
         share, delays = _watch(command.split(), inputs[size], cores, visits)
         name = f"`{command.removesuffix(' --port 0')}`, {size}, {cores} core{'s' * (cores - 1)}"
@@ -37,7 +37,7 @@ def _watch(command: list[str], inputs: Inputs, cores: int, visits: int) -> tuple
         home, opened = shutil.copytree(inputs.home, Path(folder) / "home"), Path(folder) / "opened"
         (home / "settings.toml").write_text(f"command.run = ['sh', '-c', 'date +%s.%N > {opened}']")
         with running([*STEREOFACE, *command, *cameras.urls, "--home", home], cores) as process:
-            time.sleep(4)
+            time.sleep(4)  # to start
             before_s = cpu_s(process.pid)
             time.sleep(_IDLE_S)
             share, delays = (cpu_s(process.pid) - before_s) / _IDLE_S, []
