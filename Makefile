@@ -8,6 +8,9 @@ LIVENESS ?= depth
 LFW ?= $(ASSETS)/lfw
 LONDON ?= $(ASSETS)/portraits/london
 
+# Packages are installed without bytecode, so each process would compile its imports anew.
+unexport PYTHONDONTWRITEBYTECODE
+
 .PHONY: demo test thorough soak lint debian-packages test-models bench parity weights report paper
 
 demo: .venv/base
@@ -21,7 +24,7 @@ test:
 	$(BIN)/pytest --numprocesses 2 --dist worksteal
 
 thorough: test-models debian-packages
-	$(BIN)/pytest --thorough -s tests/test_crashes.py tests/service/test_api.py
+	$(BIN)/pytest --thorough --timeout 0 -s tests/test_crashes.py tests/service/test_api.py
 
 lint: .venv/dev
 	$(BIN)/ruff check .

@@ -111,6 +111,7 @@ def test_the_relay_pulses_once_a_grant(acting, monkeypatch, active_high):
 
 
 TELLING_PIN = """
+import os
 from gpiozero import Device
 from gpiozero.pins.mock import MockFactory, MockPin
 from stereoface.cli import main
@@ -118,7 +119,7 @@ from stereoface.cli import main
 class Telling(MockPin):
     def _set_state(self, value):
         super()._set_state(value)
-        print("pin", int(value), flush=True)
+        os.write(1, b"pin %d\\n" % value)  # in one piece, since another thread prints the decision
 
 Device.pin_factory = MockFactory(pin_class=Telling)
 main()
