@@ -21,7 +21,6 @@ from stereoface.recognition.tracker import Tracker
 
 MAX_SPEED = 4.0  # face sizes a second, about 0.27 m/s: faster is someone walking past
 _USUAL_FACE_MM, _USUAL_FOCAL_WIDTHS = 65.0, 0.8  # eyes to mouth; a lens that sees 64°
-_REST_S = 0.055  # between looks at an unchanging scene
 _STILL_INTERVAL_S = 0.1  # stills have no time of their own
 
 Identify = Callable[[np.ndarray], tuple[Member | None, float | None]]
@@ -111,9 +110,8 @@ class Inspector:
                     # An unsure frame needs no embedding, and is likely to be followed by another.
                     is_worth_both = usable_cores() > 1 and not (previous and previous.verdict is Verdict.UNSURE)
                     finding = self._judged(finding, face, identify, helper if is_worth_both else None)
+                frame.pace.is_dull = tracker.is_resting
                 yield (previous := finding)
-                if tracker.is_resting and frame.skew_s is not None:  # our own cameras skip what is not asked for
-                    time.sleep(_REST_S)
 
     def _judged(self, finding: Finding, face: Face, identify: Identify | None, helper: Helper | None) -> Finding:
         """With a `helper`, liveness is judged there while the face is embedded here."""

@@ -1,7 +1,7 @@
 """One moment, as the two cameras saw it."""
 
 import time
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from enum import Enum
 
 import numpy as np
@@ -13,6 +13,13 @@ class Origin(Enum):
     STILL = "still"
     VIDEO = "video"
     LIVE = "live"
+
+
+@dataclass
+class Pace:
+    """A reader's word to live cameras. After a frame that `is_dull`, they skip a few that show no change."""
+
+    is_dull: bool = False
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,6 +36,7 @@ class StereoFrame:
     origin: Origin = Origin.LIVE
     time_s: float | None = None
     skew_s: float | None = None
+    pace: Pace = field(default_factory=Pace, repr=False)
 
     def __post_init__(self) -> None:
         for image in (self.first, self.second):

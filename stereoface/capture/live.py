@@ -21,16 +21,19 @@ from stereoface.capture.devices import (
     open_capture,
     printable,
 )
+from stereoface.capture.frame import Pace
+from stereoface.capture.stillness import cells_of, differ
 from stereoface.errors import CameraLostError
 from stereoface.helper import Helper
 
 MAX_SKEW_S = 0.11  # two cameras at 5 fps can always do this
 _MAX_AGE_S = 0.5
+_MAX_REST_S = 0.2  # between whole pairs of a dull scene
 _END_OF_JPEG = np.array([0xFF, 0xD9], np.uint8)
 _log = logging.getLogger(__name__)
 
 
-def live_images(sources: list[str], sizes_px: list[Size | None]) -> Iterator[tuple[list[np.ndarray], float]]:
+def live_images(sources: list[str], sizes_px: list[Size | None]) -> Iterator[tuple[list[np.ndarray], float, Pace]]:
     """A new image from each source, and the seconds between their arrivals. One that ends or stalls is an error."""
     with ExitStack() as stack:
         cameras = [
@@ -46,18 +49,35 @@ def live_images(sources: list[str], sizes_px: list[Size | None]) -> Iterator[tup
                 for camera, image in zip(cameras, images, strict=True):
                     camera.check_mode(image)
                 damaged_since_s = None
-                yield images, skew_s
+                yield images, skew_s, (pace := Pace())
+                if pace.is_dull:
+                    _skip_unchanged(cameras[0], packets[0])
             elif time.monotonic() - (damaged_since_s := damaged_since_s or time.monotonic()) > STALL_S:
                 source = printable(sources[[image is None for image in decoded].index(True)])
                 raise CameraLostError(f"Camera {source} sends only damaged pictures. Check its cable or network.")
 
 
-def _decoded(packet: np.ndarray) -> np.ndarray | None:
+def _skip_unchanged(camera: "_Camera", packet: np.ndarray) -> None:
+    """Pass over the images that look like `packet`, for a moment. A glance at one costs a quarter of a whole pair."""
+    reference, end_s = _glance(packet), camera.used_s + _MAX_REST_S
+    while reference is not None:
+        camera.wait()
+        packet, arrived_s = camera.newest()
+        if arrived_s > end_s or (cells := _glance(packet)) is None or differ(cells, reference):
+            return
+        camera.used_s = arrived_s
+
+
+def _glance(packet: np.ndarray) -> np.ndarray | None:
+    return None if (image := _decoded(packet, cv2.IMREAD_REDUCED_COLOR_8)) is None else cells_of(image)
+
+
+def _decoded(packet: np.ndarray, mode: int = cv2.IMREAD_COLOR) -> np.ndarray | None:
     """None for a damaged JPEG. Some cameras leave out its end marker, and a second one does no harm."""
     if packet.ndim == 3:
         return packet
     try:
-        return cv2.imdecode(np.append(packet, _END_OF_JPEG), cv2.IMREAD_COLOR | cv2.IMREAD_IGNORE_ORIENTATION)
+        return cv2.imdecode(np.append(packet, _END_OF_JPEG), mode | cv2.IMREAD_IGNORE_ORIENTATION)
     except cv2.error:
         return None
 

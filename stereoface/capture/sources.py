@@ -97,8 +97,8 @@ def _live_frames(sources: list[str], sizes_px: Sequence[Size] | None, *, whole: 
     modes: list[Size | None] = list(sizes_px) if sizes_px else [None] * len(sources)
     if sizes_px and len(sources) == 1:
         modes = [(2 * sizes_px[0][0], sizes_px[0][1])]
-    for index, (images, skew_s) in enumerate(live_images(sources, modes)):
-        yield replace(_frame(images * 2 if whole else images, index, Origin.LIVE), skew_s=skew_s)
+    for index, (images, skew_s, pace) in enumerate(live_images(sources, modes)):
+        yield replace(_frame(images * 2 if whole else images, index, Origin.LIVE), skew_s=skew_s, pace=pace)
 
 
 def _video_frames(sources: list[str]) -> Frames:

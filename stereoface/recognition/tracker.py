@@ -4,9 +4,9 @@ from dataclasses import replace
 
 import numpy as np
 
+from stereoface.capture.stillness import Stillness
 from stereoface.recognition.detector import Detector, overlap
 from stereoface.recognition.face import Face
-from stereoface.recognition.stillness import Stillness
 
 # A face on a poster must not hold the tracker for ever while someone waits in front of it.
 FRAMES_BETWEEN_SEARCHES = 30

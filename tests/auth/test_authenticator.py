@@ -11,10 +11,10 @@ import stereoface as sf
 from stereoface.auth import identifier
 from stereoface.auth.enrolment import TEMPLATES, _varied
 from stereoface.capture.images import write_image
+from stereoface.capture.stillness import Stillness
 from stereoface.errors import GalleryError, SourceError
 from stereoface.files import write_private
 from stereoface.recognition.detector import Detector
-from stereoface.recognition.stillness import Stillness
 from stereoface.recognition.thresholds import Thresholds
 from tests.support import SAMPLE, noisy, sample, side_by_side, streaming
 
@@ -130,8 +130,10 @@ def test_an_unchanging_scene_is_seldom_searched_and_a_face_is_found_at_once(door
     member = sample("member")[0]
     wall = cv2.resize(member.first[:, :120], (640, 480))
     empty = [replace(member, first=noisy(wall, seed)) for seed in range(70)]
-    findings = list(door.inspect(video([*empty, member, *empty[:8], member])))
-    assert [index for index, each in enumerate(findings) if each.identity] == [70, 79]
+    findings = door.inspect(video([*empty, member, *empty[:8], member]))
+    identities, dull = zip(*((each.identity, each.frame.pace.is_dull) for each in findings), strict=True)
+    assert np.flatnonzero(identities).tolist() == [70, 79]
+    assert (sum(dull) > 55, dull[70], dull[79]) == (True, False, False)
     assert 7 <= len(searches) <= 16
 
 

@@ -12,7 +12,7 @@ import numpy as np
 import pytest
 
 import stereoface as sf
-from stereoface.capture import devices
+from stereoface.capture import devices, live
 from stereoface.capture.freezing import FreezeWatch
 from stereoface.errors import CameraLostError
 from tests.support import SAMPLE, mjpeg, noisy, sample, side_by_side, streaming
@@ -65,6 +65,23 @@ def test_a_damaged_jpeg_is_skipped_and_nothing_but_damage_is_a_fault():
             list(frames)
 
 
+def test_a_dull_scene_is_skipped_for_a_moment_and_a_change_is_not(monkeypatch):
+    wall, changed = np.full((480, 1280, 3), 25, np.uint8), threading.Event()
+    face = cv2.circle(wall.copy(), (300, 200), 480 // 16, (45, 45, 45), -1)
+    jpegs = [jpeg(noisy(each, 0)) for each in (wall, face)]
+    with (
+        mjpeg(lambda: (jpegs[changed.is_set()] for _ in range(3000)), fps=30) as url,
+        closing(sf.read_frames(url)) as frames,
+    ):
+        next(frames).pace.is_dull = True
+        frame = next(frames)
+        assert frame.first[200, 300, 0] < 35
+        monkeypatch.setattr(live, "_MAX_REST_S", 1000.0)
+        frame.pace.is_dull = True
+        threading.Timer(0.5, changed.set).start()
+        assert next(frames).first[200, 300, 0] > 35
+
+
 def test_a_long_stall_is_a_fault():
     with clock(stall_s=3) as url, pytest.raises(CameraLostError, match="stopped sending"):
         list(sf.read_frames(url))
@@ -100,7 +117,7 @@ def test_a_few_buffers_are_noticed_in_any_order():
     watch, rng = FreezeWatch(), np.random.default_rng(0)
     buffers = [sf.StereoFrame(*[noisy(sample("board")[0].first, seed)] * 2) for seed in range(6)]
     with pytest.raises(CameraLostError):
-        [watch.repeats(buffers[rng.integers(6)], look / 18, has_face=False) for look in range(20 * 18)]
+        [watch.repeats(buffers[rng.integers(6)], look / 5, has_face=False) for look in range(25 * 5)]
 
 
 def test_a_door_in_a_thread_outlives_the_main_one(enrolled):

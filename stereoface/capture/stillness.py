@@ -15,14 +15,19 @@ class Stillness:
 
     def holds(self, image: np.ndarray) -> bool:
         """Whether this image, and the few before it, show the same scene."""
-        # Each cell is the mean of 16 samples, whatever the resolution.
-        sampled = cv2.resize(image, (4 * _CELLS[0], 4 * _CELLS[1]), interpolation=cv2.INTER_NEAREST)
-        cells = cv2.resize(sampled, _CELLS, interpolation=cv2.INTER_AREA)
-        if self._reference is None or _changed_cells(cells, self._reference) >= _MIN_CHANGED_CELLS:
+        cells = cells_of(image)
+        if self._reference is None or differ(cells, self._reference):
             self._reference, self._frames = cells, 0
         self._frames += 1
         return self._frames > _FRAMES_TO_SETTLE
 
 
-def _changed_cells(cells: np.ndarray, reference: np.ndarray) -> int:
-    return int(np.count_nonzero(cv2.absdiff(cells, reference).max(axis=2) > _MIN_CHANGE_LEVELS))
+def cells_of(image: np.ndarray) -> np.ndarray:
+    """Each cell is the mean of 16 samples, whatever the resolution."""
+    sampled = cv2.resize(image, (4 * _CELLS[0], 4 * _CELLS[1]), interpolation=cv2.INTER_NEAREST)
+    return cv2.resize(sampled, _CELLS, interpolation=cv2.INTER_AREA)
+
+
+def differ(cells: np.ndarray, reference: np.ndarray) -> bool:
+    changed = cv2.absdiff(cells, reference) > _MIN_CHANGE_LEVELS
+    return int(np.count_nonzero(changed[..., 0] | changed[..., 1] | changed[..., 2])) >= _MIN_CHANGED_CELLS
