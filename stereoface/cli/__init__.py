@@ -5,7 +5,6 @@ import gc
 import io
 import logging
 import os
-import signal
 import sys
 from collections.abc import Sequence
 from typing import Annotated
@@ -31,6 +30,7 @@ from stereoface.cli import (
     train,
 )
 from stereoface.cli.common import BAD_INPUT, DENIED, HOME_HELP, complain
+from stereoface.cli.signals import unwind_on_signals
 from stereoface.errors import RefusedError, StereofaceError
 
 _EXTRA_FROM_MODULE = {
@@ -102,18 +102,11 @@ def _quieten_native_libraries() -> None:
     faulthandler.enable()
 
 
-def _unwind_on_signals() -> None:
-    """So that no lamp or relay is left on. One that is ignored, as under nohup, stays so."""
-    for name in ("SIGTERM", "SIGHUP", "SIGQUIT", "SIGUSR1", "SIGUSR2", "SIGALRM", "SIGXCPU"):
-        if (number := getattr(signal, name, None)) and signal.getsignal(number) is signal.SIG_DFL:
-            signal.signal(number, lambda number, _: sys.exit(128 + number))
-
-
 def main(*command: str) -> None:
     _quieten_native_libraries()
     if isinstance(sys.stdout, io.TextIOWrapper):  # a name need not fit the terminal's encoding
         sys.stdout.reconfigure(errors="backslashreplace")
-    _unwind_on_signals()
+    unwind_on_signals()
     logging.basicConfig(format="%(message)s")
     status = run([*command, *sys.argv[1:]])
     gc.freeze()  # or the interpreter would look through every object once more as it ends
