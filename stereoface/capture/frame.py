@@ -53,7 +53,11 @@ class StereoFrame:
         return (self.first.shape[1], self.first.shape[0]), (self.second.shape[1], self.second.shape[0])
 
 
-def halves(image: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The two views in a side-by-side image."""
-    width = image.shape[1] // 2
-    return image[:, :width], image[:, image.shape[1] - width :]
+def frame_from_images(
+    images: list[np.ndarray], name: str | int, origin: Origin, time_s: float | None = None
+) -> StereoFrame:
+    """From two images, or from one that holds both sides."""
+    if len(images) == 1:
+        whole, width = images[0], images[0].shape[1] // 2
+        images = [whole[:, :width], whole[:, whole.shape[1] - width :]]
+    return StereoFrame(images[0], images[1], name, origin, time_s)

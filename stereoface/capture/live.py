@@ -6,7 +6,7 @@ Each camera has a thread, so neither delays the other's grab. A JPEG is decoded 
 import logging
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Generator
 from contextlib import ExitStack, closing
 
 import cv2
@@ -33,7 +33,9 @@ _END_OF_JPEG = np.array([0xFF, 0xD9], np.uint8)
 _log = logging.getLogger(__name__)
 
 
-def live_images(sources: list[str], sizes_px: list[Size | None]) -> Iterator[tuple[list[np.ndarray], float, Pace]]:
+def live_images(
+    sources: list[str], sizes_px: list[Size | None]
+) -> Generator[tuple[list[np.ndarray], float, Pace], None, None]:
     """A new image from each source, and the seconds between their arrivals. One that ends or stalls is an error."""
     with ExitStack() as stack:
         cameras = [
@@ -43,8 +45,7 @@ def live_images(sources: list[str], sizes_px: list[Size | None]) -> Iterator[tup
         helper, damaged_since_s = stack.enter_context(Helper(1)), None
         while True:
             packets, skew_s = _in_step(cameras)
-            others = [helper.submit(_decoded, packet) for packet in packets[1:]]
-            decoded = [_decoded(packets[0]), *(other.result() for other in others)]
+            decoded = helper.side_by_side(_decoded, packets)
             if len(images := [image for image in decoded if image is not None]) == len(cameras):
                 for camera, image in zip(cameras, images, strict=True):
                     camera.check_mode(image)

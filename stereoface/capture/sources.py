@@ -3,7 +3,7 @@
 import logging
 import os
 from collections.abc import Generator, Iterator, Sequence
-from contextlib import ExitStack
+from contextlib import ExitStack, closing
 from dataclasses import replace
 from itertools import count
 from pathlib import Path
@@ -12,12 +12,13 @@ import cv2
 import numpy as np
 
 from stereoface.capture.devices import Size, is_live, is_stream, printable
-from stereoface.capture.frame import Origin, StereoFrame, halves
+from stereoface.capture.frame import Origin, StereoFrame, frame_from_images
 from stereoface.capture.images import IMAGE_SUFFIXES, find_images, read_image
 from stereoface.capture.live import live_images
 from stereoface.capture.pairing import pair_files, split_sides
 from stereoface.errors import SourceError
 from stereoface.files import typed_path
+from stereoface.helper import Helper
 
 Source = str | int | os.PathLike[str]
 Frames = Generator[StereoFrame, None, None]
@@ -66,11 +67,6 @@ def origin_of(source: str) -> Origin:
     return Origin.VIDEO if path.is_file() and path.suffix.lower() not in IMAGE_SUFFIXES else Origin.STILL
 
 
-def _frame(images: list[np.ndarray], name: str | int, origin: Origin, time_s: float | None = None) -> StereoFrame:
-    first, second = halves(images[0]) if len(images) == 1 else images
-    return StereoFrame(first, second, name, origin, time_s)
-
-
 def _image_groups(sources: list[str]) -> Sequence[tuple[Path, ...]]:
     paths = [typed_path(source) for source in sources]
     if len(paths) == 2 and all(path.is_file() for path in paths):
@@ -89,16 +85,20 @@ def _image_groups(sources: list[str]) -> Sequence[tuple[Path, ...]]:
 
 
 def _still_frames(groups: Sequence[tuple[Path, ...]]) -> Frames:
-    for group in groups:
-        yield _frame([read_image(path) for path in group], group[0].name, Origin.STILL)
+    with Helper(1) as helper:
+        for group in groups:
+            yield frame_from_images(helper.side_by_side(read_image, group), group[0].name, Origin.STILL)
 
 
 def _live_frames(sources: list[str], sizes_px: Sequence[Size] | None, *, whole: bool = False) -> Frames:
     modes: list[Size | None] = list(sizes_px) if sizes_px else [None] * len(sources)
     if sizes_px and len(sources) == 1:
         modes = [(2 * sizes_px[0][0], sizes_px[0][1])]
-    for index, (images, skew_s, pace) in enumerate(live_images(sources, modes)):
-        yield replace(_frame(images * 2 if whole else images, index, Origin.LIVE), skew_s=skew_s, pace=pace)
+    with closing(live_images(sources, modes)) as moments:
+        for index, (images, skew_s, pace) in enumerate(moments):
+            yield replace(
+                frame_from_images(images * 2 if whole else images, index, Origin.LIVE), skew_s=skew_s, pace=pace
+            )
 
 
 def _video_frames(sources: list[str]) -> Frames:
@@ -108,18 +108,18 @@ def _video_frames(sources: list[str]) -> Frames:
         for video in videos:
             stack.callback(video.release)
         rates_fps = [fps if (fps := video.get(cv2.CAP_PROP_FPS)) > 0 else _USUAL_FPS for video in videos]
-        for index, images in enumerate(_video_images(videos, sources)):
+        for index, images in enumerate(_video_images(videos, sources, stack.enter_context(Helper(1)))):
             if max(rates_fps) > 1.01 * min(rates_fps):
                 raise SourceError(
                     f"{sources[0]} has {rates_fps[0]:g} frames a second and {sources[1]} has "
                     f"{rates_fps[1]:g}, so they drift apart. Record both at the same rate."
                 )
-            yield _frame(images, index, Origin.VIDEO, index / rates_fps[0])
+            yield frame_from_images(images, index, Origin.VIDEO, index / rates_fps[0])
 
 
-def _video_images(videos: list[cv2.VideoCapture], sources: list[str]) -> Iterator[list[np.ndarray]]:
+def _video_images(videos: list[cv2.VideoCapture], sources: list[str], helper: Helper) -> Iterator[list[np.ndarray]]:
     for index in count():
-        images = [video.read()[1] for video in videos]
+        images = helper.side_by_side(lambda video: video.read()[1], videos)
         for source, image in zip(sources, images, strict=True):
             if image is None and index == 0:
                 raise SourceError(f"{source} is damaged or is not a video or an image. Give another file.")

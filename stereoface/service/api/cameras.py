@@ -9,8 +9,9 @@ from fastapi.concurrency import run_in_threadpool
 
 from stereoface.calibration.board import Board
 from stereoface.calibration.page import Paper, pdf_from_board
-from stereoface.capture.frame import Origin, StereoFrame, halves
+from stereoface.capture.frame import Origin, frame_from_images
 from stereoface.capture.images import read_image
+from stereoface.helper import Helper
 from stereoface.names import clean_name
 from stereoface.service.api.common import TheStation, encoded, only
 from stereoface.service.api.schemas import (
@@ -69,10 +70,9 @@ async def cancel(station: TheStation) -> None:
 @router.post("/inspections", dependencies=only(), max_body_size=MAX_UPLOAD_BYTES)
 def inspect(request: Request, first: UploadFile, second: UploadFile | None = None) -> FindingReply:
     """What is made of two images, or of one that holds both sides. Grants, records and triggers nothing."""
-    with request.app.state.uploads.turn() as door:
-        image = read_image(encoded(first))
-        views = (image, read_image(encoded(second))) if second else halves(image)
-        (finding,) = door.inspect([StereoFrame(*views, first.filename or 0, Origin.STILL)])
+    with request.app.state.uploads.turn() as door, Helper(1) as helper:
+        images = helper.side_by_side(read_image, [encoded(each) for each in (first, second) if each])
+        (finding,) = door.inspect([frame_from_images(images, first.filename or 0, Origin.STILL)])
     return FindingReply(**finding.summary())
 
 
