@@ -31,7 +31,7 @@ def _crop_classifier(weights: Weights, side_px: int, pool_sizes: list[int], head
     x = graph.add("Flatten", graph.add("Transpose", x, perm=[0, 3, 2, 1]))  # the weights came from Caffe
     depth = len(pool_sizes) + 1
     x = graph.add("Gemm", x, *_layer(weights, f"dense{depth}"), transB=1)
-    x = graph.add("PRelu", x, weights[f"prelu{depth}.weight"])
+    x = _prelu(graph, x, weights[f"prelu{depth}.weight"])
     scores, *regressions = (
         graph.add("Gemm", x, *_layer(weights, f"dense{depth + 1}_{head + 1}"), transB=1) for head in range(head_count)
     )
@@ -46,10 +46,15 @@ def _convolutions(graph: Graph, weights: Weights, pool_sizes: list[int]) -> str:
             kernel = kernel[:, ::-1] / 128
             bias = bias - 127.5 * kernel.sum(axis=(1, 2, 3))
         x = graph.add("Conv", x, kernel, bias)
-        x = graph.add("PRelu", x, weights[f"prelu{depth}.weight"][:, None, None])
+        x = _prelu(graph, x, weights[f"prelu{depth}.weight"][:, None, None])
         if pool_size:
             x = graph.add("MaxPool", x, kernel_shape=[pool_size] * 2, strides=[2, 2], ceil_mode=1)
     return x
+
+
+def _prelu(graph: Graph, x: str, slopes: np.ndarray) -> str:
+    """With onnxruntime's own PRelu, the networks take a third longer."""
+    return graph.add("Add", graph.add("Mul", x, slopes), graph.add("Mul", graph.add("Relu", x), 1 - slopes))
 
 
 def _layer(weights: Weights, name: str) -> tuple[np.ndarray, np.ndarray]:
