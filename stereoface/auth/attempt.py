@@ -146,7 +146,7 @@ class Attempt:
 
     def _grant(self) -> Decision:
         assert self._claim, "agreeing frames have a claim"
-        reason = f"live and recognised in {self._agreeing} of {self.frames} frames"
+        reason = f"live and recognised in {self._agreeing} of {self.frames} frame{'s' * (self.frames != 1)}"
         return Decision(
             Outcome.GRANTED, reason, self.frames, (self._claim[1],), origin=self._origin, made_s=self._seen_s
         )

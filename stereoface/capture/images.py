@@ -8,12 +8,11 @@ from pathlib import Path
 import cv2
 import numpy as np
 
+from stereoface.capture.limits import MAX_IMAGE_BYTES, MAX_IMAGE_PIXELS
 from stereoface.errors import SourceError
 from stereoface.files import typed_path, write_private
 
 IMAGE_SUFFIXES = {".avif", ".bmp", ".jfif", ".jpeg", ".jpg", ".pgm", ".png", ".ppm", ".tif", ".tiff", ".webp"}
-MAX_IMAGE_BYTES = 256 * 2**20
-MAX_IMAGE_PIXELS = 128_000_000
 
 
 @dataclass(frozen=True)

@@ -12,6 +12,7 @@ from typing import Annotated
 import typer
 
 from stereoface import __version__
+from stereoface.capture.limits import MAX_IMAGE_PIXELS
 from stereoface.cli import (
     audit,
     authenticate,
@@ -104,6 +105,7 @@ def _quieten_native_libraries() -> None:
 
 def main(*command: str) -> None:
     _quieten_native_libraries()
+    os.environ["OPENCV_IO_MAX_IMAGE_PIXELS"] = str(MAX_IMAGE_PIXELS)  # refuses by the header, before decoding
     if isinstance(sys.stdout, io.TextIOWrapper):  # a name need not fit the terminal's encoding
         sys.stdout.reconfigure(errors="backslashreplace")
     unwind_on_signals()

@@ -43,7 +43,7 @@ def demo(
                 complain(f"The demo stops here: expected exit status {expected}, got {status}.")
                 raise typer.Exit(status or DENIED)
         _save_picture(Home.at(home), save)
-    typer.echo(f"\nSaved a picture of it all to {save}. The sample is rendered, not photographed.")
+    typer.echo(f"\nThat home is now deleted, and {save} shows it all. The sample is rendered, not photographed.")
 
 
 def _save_picture(home: Home, path: Path) -> None:

@@ -37,6 +37,5 @@ def record(
         "frames": count,
     }
     taken_as = "live" if label.kind == "live" else f"an attack ({label.kind})"
-    show(
-        as_json, fields, f"Saved {count} frames of {label.person} as {taken_as}, {label.split} split, to {clip.folder}."
-    )
+    saved = f"Saved {count} frame{'s' * (count != 1)} of {label.person}"
+    show(as_json, fields, f"{saved} as {taken_as}, {label.split} split, to {clip.folder}.")

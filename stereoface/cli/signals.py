@@ -31,8 +31,16 @@ def _repeat_lost_signal(lost: "sys.UnraisableHookArgs") -> None:
     """Python drops whatever is raised while it finalises an object, and the door would run on."""
     if isinstance(error := lost.exc_value, _Signalled | KeyboardInterrupt):
         number = error.number if isinstance(error, _Signalled) else signal.SIGINT
-        timer = threading.Timer(_AGAIN_S, signal.raise_signal, [number])
+        timer = threading.Timer(_AGAIN_S, _send_to_main_thread, [number])
         timer.daemon = True
         timer.start()
     else:
         sys.__unraisablehook__(lost)
+
+
+def _send_to_main_thread(number: int) -> None:
+    """Only there does it cut a wait short."""
+    if sys.platform == "win32":
+        signal.raise_signal(number)
+    else:
+        signal.pthread_kill(threading.main_thread().ident or 0, number)

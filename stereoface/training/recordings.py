@@ -14,9 +14,10 @@ from typing import Literal
 import numpy as np
 from pydantic import BaseModel, ConfigDict
 
+from stereoface.auth.attempt import AGREEING_FRAMES
 from stereoface.calibration.rig import Rig
 from stereoface.capture.frame import Origin, StereoFrame
-from stereoface.capture.images import write_image
+from stereoface.capture.images import images_in, write_image
 from stereoface.capture.lights import MAX_FLASHES_PER_S
 from stereoface.capture.sources import read_frames
 from stereoface.errors import RefusedError, SourceError, StereofaceError, explain_invalid
@@ -31,6 +32,7 @@ from stereoface.training.samples import empty_samples, sample_from_reading
 
 MAX_FRAMES = 1000
 _LABEL_FILE = "clip.json"
+_SIDES = "cam0", "cam1"
 _FPS = 10  # closer frames add little that is new
 # People take these in turn as they are first recorded, so that three people fill every split.
 _SPLIT_TURNS: tuple[Split, ...] = ("train", "test", "validation", "train", "train")
@@ -63,8 +65,10 @@ class Recording:
 
     def frames(self) -> Iterable[StereoFrame]:
         fps = MAX_FLASHES_PER_S if self.label.liveness is MethodName.FLASH else _FPS
+        # As a video, a pair or two could never be granted, and so would pass for an attack that was stopped.
+        origin = Origin.STILL if len(images_in(self.folder / _SIDES[0])) < AGREEING_FRAMES else Origin.VIDEO
         for index, still in enumerate(read_frames(self.folder)):
-            yield StereoFrame(still.first, still.second, still.name, Origin.VIDEO, index / fps)
+            yield StereoFrame(still.first, still.second, still.name, origin, index / fps)
 
     def upright(self, detector: Detector) -> Detector:
         return replace(detector, turn_deg=self.label.rig.rotate_deg) if self.label.rig else detector
@@ -125,7 +129,7 @@ def record_clip(
                     continue
             if count == MAX_FRAMES:
                 raise SourceError(f"A clip holds at most {MAX_FRAMES} frames. Record it in parts.")
-            for side, image in (("cam0", frame.first), ("cam1", frame.second)):
+            for side, image in zip(_SIDES, (frame.first, frame.second), strict=True):
                 write_image(draft / side / f"{count:04}.jpg", image, jpeg_quality=98)
             count += 1
             coach(f"recording: {count} frames")

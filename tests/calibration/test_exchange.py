@@ -68,7 +68,7 @@ def test_each_format_as_editors_save_it(tmp_path, text, saved):
     ("text", "told", "cause"),
     [
         (opencv(), Told(), r"--unit.*--size"),
-        (opencv(), Told("m", (1280, 720)), "6.3e.03 mm apart"),
+        (opencv(), Told("m", (1280, 720)), "6300 mm apart"),
         (opencv(), Told("cm", (640, 480)), "does not belong"),
         (opencv(distCoeffs1=[0] * 4), Told("cm", (1280, 720)), "--lens"),
         (opencv(R=2 * np.eye(3)), Told("cm", (1280, 720)), "not a rotation"),
@@ -80,6 +80,7 @@ def test_each_format_as_editors_save_it(tmp_path, text, saved):
         ("cam0: 3", Told(), "'cam1' is missing"),
         ("projection_matrix: [1, 0, 0, 0, 0, 1, 0, 0, 0, 0, 1, 0]", Told(), "two files"),
         (ZED, Told(), "--size"),
+        (ZED, Told(size_px=(1920, 1080)), "holds: 1280x720"),
         (ZED + "nonsense", Told(size_px=(1280, 720)), "nonsense"),
         ("a: b", Told(), "no calibration"),
     ],

@@ -18,8 +18,7 @@ signal.signal(signal.SIGINT, signal.default_int_handler)
 unwind_on_signals()
 try:
     next(frames())
-    for _ in range(200):
-        time.sleep(0.05)
+    time.sleep(1000)
 except (SystemExit, KeyboardInterrupt):
     print("unwound")
 """
@@ -27,5 +26,6 @@ except (SystemExit, KeyboardInterrupt):
 
 @pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGINT])
 def test_a_signal_that_comes_while_a_generator_is_finalised_is_not_lost(number):
-    run = subprocess.run([sys.executable, "-c", SCRIPT, str(int(number))], capture_output=True, text=True, check=True)
+    command = [sys.executable, "-c", SCRIPT, str(int(number))]
+    run = subprocess.run(command, capture_output=True, text=True, check=True, timeout=60)
     assert (run.stdout, run.stderr) == ("unwound\n", "")

@@ -100,3 +100,9 @@ def test_recordings_are_evaluated_on_held_out_people_once_the_model_is_the_homes
     assert live_frames() == 9
     DEPTH.retuned_weights(recorded).write_bytes(shifted(0))
     assert live_frames() == 3
+
+
+def test_a_recording_of_one_pair_is_an_attempt_that_can_pass(cli, enrolled):
+    pair = [SAMPLE / "member" / side / "00.jpg" for side in ("left", "right")]
+    assert cli("record", *pair, "--person", "Ada", "--kind", "live").status == 0
+    assert "Live refused, by attempt, on recordings: 0.00%" in cli("evaluate").out

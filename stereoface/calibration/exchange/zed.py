@@ -13,12 +13,13 @@ _MODES = {(2208, 1242): "2K", (1920, 1080): "FHD", (1280, 720): "HD", (672, 376)
 
 
 def rig_from_zed(text: str, told: Told) -> Rig:
-    if told.size_px is None or told.size_px not in _MODES:
-        sizes = ", ".join(f"{width}x{height}" for width, height in _MODES)
-        raise ValueError(f"it holds several modes; choose one with --size: {sizes}")
-    sections, mode = ConfigParser(interpolation=None), _MODES[told.size_px]
+    sections = ConfigParser(interpolation=None)
     sections.read_string(text)
-    stereo = sections["STEREO"]
+    modes = {size_px: mode for size_px, mode in _MODES.items() if f"LEFT_CAM_{mode}" in sections}
+    if told.size_px is None or told.size_px not in modes:
+        sizes = ", ".join(f"{width}x{height}" for width, height in modes) or "none"
+        raise ValueError(f"--size must be one camera's size in a mode that it holds: {sizes}")
+    stereo, mode = sections["STEREO"], modes[told.size_px]
     rotation_rad = np.array([float(stereo[f"{axis}_{mode}"]) for axis in ("RX", "CV", "RZ")])
     offset_mm = [
         float(stereo["Baseline"]),
