@@ -44,8 +44,9 @@ def checked_rig(first: Camera, second: Camera, rotation: np.ndarray, translation
         raise ValueError("the matrix between the cameras is not a rotation")
     baseline_mm, (low_mm, high_mm) = np.linalg.norm(translation_mm), _FACE_BASELINES_MM
     if not low_mm <= baseline_mm <= high_mm:
+        apart = np.format_float_positional(baseline_mm, 3, fractional=False, trim="-")
         raise ValueError(
-            f"it puts the cameras {baseline_mm:.5g} mm apart, and a rig for faces has {low_mm:g} to {high_mm:g}; "
+            f"it puts the cameras {apart} mm apart, and a rig for faces has {low_mm:g} to {high_mm:g}; "
             "check the unit, and the size of the squares that it was calibrated with"
         )
     return Rig.from_pose(first, second, rotation, translation_mm)
